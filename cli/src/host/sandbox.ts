@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clone } from '@bufbuild/protobuf';
-import { walkMessages } from '@slipway/api';
+import { fieldWalker } from '@slipway/api';
 import { type Config, ConfigSchema } from '@slipway/api/config';
 import { invalidField, SlipwayError } from '@slipway/errors';
 import type { SandboxOptions } from '@slipway/sandbox';
@@ -93,6 +93,7 @@ export async function joinOrHostSandbox(
 
 /** Settings that would lead past the sandbox, to a real cloud or cluster. */
 const REAL_CLOUD_SETTINGS = /^(keyFile|accessToken|endpoint|kubeconfig\w*)$/;
+const walkRealCloudSettings = fieldWalker(({ jsonName }) => REAL_CLOUD_SETTINGS.test(jsonName));
 
 /** The configuration as it applies to a sandbox, with a database apart from the real one. */
 export function sandboxConfig(given: Config, dataDir: string, readLagMs = 0): Config {
@@ -102,9 +103,7 @@ export function sandboxConfig(given: Config, dataDir: string, readLagMs = 0): Co
     throw invalidField('databaseUrl', description);
   }
   const config = clone(ConfigSchema, given);
-  walkMessages(ConfigSchema, config, (message) => {
-    for (const field of message.fields) if (REAL_CLOUD_SETTINGS.test(field.jsonName)) message.clear(field);
-  });
+  walkRealCloudSettings(ConfigSchema, config, (holder, field) => holder.clear(field));
   // `tls.keyFile` matches the pattern too, but it is the servers' own key, and is kept.
   config.tls = given.tls;
   config.dataDir = join(dataDir, 'sandbox');

@@ -42,29 +42,64 @@ export function joinPath(path: string, name: string): string {
   return path ? `${path}.${name}` : name;
 }
 
-/** Visits a message and then each one inside it, with its path in the JSON form. */
-export function walkMessages(
-  schema: DescMessage,
+type Visit = (desc: DescMessage, message: Message, path: string) => void;
+
+function walk(
+  desc: DescMessage,
   message: Message,
-  visit: (message: ReflectMessage, path: string) => void,
-  root = '',
+  path: string,
+  visit: Visit,
+  innerFieldsOf: (desc: DescMessage) => readonly NestingField[],
 ): void {
-  const current = reflect(schema, message);
-  visit(current, root);
-  for (const field of nestingFieldsOf(schema)) {
-    if (!current.isSet(field)) continue;
-    const here = joinPath(root, field.jsonName);
-    if (field.fieldKind === 'message') {
-      walkMessages(field.message, current.get(field).message, visit, here);
-      continue;
-    }
-    // Reflection would wrap every entry.
-    const entries = Reflect.get(message, field.localName) as Message[] | Record<string, Message>;
-    for (const [key, entry] of Array.isArray(entries) ? entries.entries() : Object.entries(entries)) {
-      walkMessages(field.message, entry, visit, `${here}[${JSON.stringify(key)}]`);
+  visit(desc, message, path);
+  for (const field of innerFieldsOf(desc)) {
+    // Reflection would wrap every value. No message of ours has a oneof, so each field is a property.
+    const value = Reflect.get(message, field.localName) as
+      Message | Message[] | Record<string, Message> | undefined;
+    if (!value) continue;
+    const here = joinPath(path, field.jsonName);
+    if (field.fieldKind === 'message') walk(field.message, value as Message, here, visit, innerFieldsOf);
+    else {
+      const entries = Array.isArray(value)
+        ? value.entries()
+        : Object.entries(value as Record<string, Message>);
+      for (const [key, entry] of entries)
+        walk(field.message, entry, `${here}[${JSON.stringify(key)}]`, visit, innerFieldsOf);
     }
   }
 }
+
+/** Visits a message and then each one inside it, with its path in the JSON form. */
+export function walkMessages(schema: DescMessage, message: Message, visit: Visit, root = ''): void {
+  walk(schema, message, root, visit, nestingFieldsOf);
+}
+
+/** `holder` is the message that has the field, set or not, and `path` is that message's. */
+type VisitField = (holder: ReflectMessage, field: DescField, path: string) => void;
+
+/** A walk over the fields that `isWanted` picks. It enters no message that cannot hold one. */
+export function fieldWalker(
+  isWanted: (field: DescField) => boolean,
+): (schema: DescMessage, message: Message, visit: VisitField, root?: string) => void {
+  const wantedOf = perDescriptor(({ fields }: DescMessage) => fields.filter(isWanted));
+  const holdsAny = (desc: DescMessage, around: readonly DescMessage[]): boolean =>
+    !around.includes(desc) &&
+    (wantedOf(desc).length > 0 ||
+      nestingFieldsOf(desc).some((field) => holdsAny(field.message, [...around, desc])));
+  const innerFieldsOf = perDescriptor((desc: DescMessage) =>
+    nestingFieldsOf(desc).filter((field) => holdsAny(field.message, [])),
+  );
+  return (schema, message, visit, root = '') => {
+    const visitFields: Visit = (desc, inner, path) => {
+      let holder: ReflectMessage | undefined;
+      for (const field of wantedOf(desc)) visit((holder ??= reflect(desc, inner)), field, path);
+    };
+    walk(schema, message, root, visitFields, innerFieldsOf);
+  };
+}
+
+const walkDefaults = fieldWalker((field) => optionsOf(field).defaultsTo !== undefined);
+const walkSecrets = fieldWalker((field) => optionsOf(field).secret);
 
 /** The value that a field left out stands for, if its proto declares one. */
 export function defaultOf(field: DescField): string | number | boolean | undefined {
@@ -76,11 +111,8 @@ export function defaultOf(field: DescField): string | number | boolean | undefin
 /** A copy with every declared default filled in. Absent messages stay absent. */
 export function withDefaults<M extends Message>(schema: DescMessage, message: M): M {
   const copy = copyMessage(message);
-  walkMessages(schema, copy, (current) => {
-    for (const field of current.fields) {
-      const value = defaultOf(field);
-      if (value !== undefined && !current.isSet(field)) current.set(field, value);
-    }
+  walkDefaults(schema, copy, (holder, field) => {
+    if (!holder.isSet(field)) holder.set(field, defaultOf(field));
   });
   return copy;
 }
@@ -92,12 +124,10 @@ export type Secrets = Readonly<Record<string, string>>;
 export function splitSecrets<M extends Message>(schema: DescMessage, spec: M): { spec: M; secrets: Secrets } {
   const copy = copyMessage(spec);
   const secrets: Record<string, string> = {};
-  walkMessages(schema, copy, (current, path) => {
-    for (const field of current.fields) {
-      if (field.fieldKind !== 'scalar' || !optionsOf(field).secret || !current.isSet(field)) continue;
-      secrets[joinPath(path, field.jsonName)] = String(current.get(field));
-      current.clear(field);
-    }
+  walkSecrets(schema, copy, (holder, field, path) => {
+    if (field.fieldKind !== 'scalar' || !holder.isSet(field)) return;
+    secrets[joinPath(path, field.jsonName)] = String(holder.get(field));
+    holder.clear(field);
   });
   return { spec: copy, secrets };
 }

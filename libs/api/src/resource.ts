@@ -1,7 +1,7 @@
 import { create, type DescMessage, type DescService, type Message } from '@bufbuild/protobuf';
 import type { MessageInitShape } from '@bufbuild/protobuf';
 import type { Violation } from '@slipway/errors';
-import { copyMessage } from './copy.js';
+import { copyMessage, withFields } from './copy.js';
 import { ObjectMetaSchema } from './gen/slipway/common/v1/resource_pb.js';
 import type { Change, Condition, ObjectMeta } from './gen/slipway/common/v1/resource_pb.js';
 
@@ -130,11 +130,12 @@ export interface ResourceInit<R extends Resource> {
 
 /** A resource of the kind, with whatever `init` leaves out filled in. Parts are shared, not copied. */
 export function makeResource<R extends Resource>(kind: Kind<R>, init: ResourceInit<R>): R {
-  const metadata = create(ObjectMetaSchema, init.metadata);
+  const given = create(ObjectMetaSchema, init.metadata);
+  const metadata = withFields(given, { namespace: namespaceFor(kind, given.namespace) });
   return create(kind.schema, {
     apiVersion: init.apiVersion || API_VERSION,
     kind: init.kind || kind.name,
-    metadata: { ...metadata, namespace: namespaceFor(kind, metadata.namespace) },
+    metadata,
     spec: init.spec ?? {},
     status: init.status ?? {},
   }) as R;

@@ -1,6 +1,6 @@
 import { fromJson, type JsonObject, toJson } from '@bufbuild/protobuf';
 import { WireType } from '@bufbuild/protobuf/wire';
-import { type Kind, partSchema, referenceTo, type Resource } from '@slipway/api';
+import { type Kind, partSchema, referenceTo, type Resource, withFields } from '@slipway/api';
 import { unavailable } from '@slipway/errors';
 import type { JsonDocument, Versioned } from '@slipway/store';
 
@@ -9,14 +9,16 @@ const NEWER_FIELDS = { no: 536_870_911, wireType: WireType.Varint, data: Uint8Ar
 
 /**
  * Marks the metadata and the status of a record in which a newer release stored anything that this one does not
- * know. Every write keeps one of the two from the stored record. A symbol survives copies, and is never sent.
+ * know. Every write keeps one of the two from the stored record. The key survives copies, and is never sent.
  */
-const TRIMMED = Symbol('trimmed');
+const TRIMMED = '$trimmed';
 
 /** A stored document is the resource's JSON form, less the version, which is the row's. */
 export function encodeResource<R extends Resource>(kind: Kind<R>, resource: R): JsonDocument {
   assertUnderstood(resource);
-  const unversioned = { ...resource, metadata: { ...resource.metadata, resourceVersion: '' } };
+  const unversioned = withFields<Resource>(resource, {
+    metadata: withFields(resource.metadata, { resourceVersion: '' }),
+  });
   return toJson(kind.schema, unversioned) as JsonDocument;
 }
 

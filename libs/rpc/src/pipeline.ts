@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { create, type Message } from '@bufbuild/protobuf';
-import { actingAs, type Resource, VerdictSchema } from '@slipway/api';
+import { actingAs, type Resource, VerdictSchema, withFields } from '@slipway/api';
 import { invalidFields, SlipwayError, toSlipwayError, unavailable } from '@slipway/errors';
 import { verdictOf } from '@slipway/model';
 import { validateMessage } from '@slipway/model/validation';
@@ -111,6 +111,8 @@ interface Answer extends Partial<Pick<Resource, 'spec' | 'status'>> {
   readonly resource?: Answer;
 }
 
+type Judged = Resource['status'] & { verdict?: Message };
+
 function responseOf({ method }: Route, answer: object): Message {
   return create(method.output, withVerdicts(answer) as never);
 }
@@ -121,7 +123,8 @@ function withVerdicts(answer: Answer): object {
   if (items) return { ...answer, items: items.map(withVerdicts) };
   if (resource) return { ...answer, resource: withVerdicts(resource) };
   if (!spec || !status) return answer;
-  return { ...answer, status: { ...status, verdict: create(VerdictSchema, verdictOf(answer as Resource)) } };
+  const verdict = create(VerdictSchema, verdictOf(answer as Resource));
+  return withFields(answer as Resource, { status: withFields<Judged>(status, { verdict }) });
 }
 
 function credentialsExpired(): SlipwayError {

@@ -28,9 +28,10 @@ export function checkGrants<R extends Resource>(config: Config, kind: Kind<R>, r
   const { metadata, spec } = resource;
   const name = ('credentials' in spec && String(spec.credentials)) || DEFAULT_PROFILE;
   const profile = findProfile(config, metadata.namespace, name);
+  // Without authentication there is one trusted user, who is held only to the boundary.
+  if (!hasAuth(config) && !profile?.aws?.permissionsBoundaryArn) return [];
   const refusals = new Map<string, string>();
   for (const grant of kind.grants?.(resource) ?? []) {
-    // Without authentication there is one trusted user, who is held only to the boundary.
     if (!hasAuth(config) && grant.type !== 'boundary') continue;
     const refusal =
       grant.type === 'chartRepository'

@@ -7,6 +7,7 @@ import {
   entriesOf,
   type EntryList,
   type EntryOf,
+  type Expansion,
   type Facts,
   organizationOf,
   TEARDOWN_STAGES,
@@ -46,7 +47,8 @@ export interface WantedChild {
   readonly name: string;
   readonly spec: Resource['spec'];
   readonly dependsOn: readonly string[];
-  readonly origins: Readonly<Record<string, string>>;
+  /** The start of each path in the child, and the same in the Environment. It is needed only for faults. */
+  readonly origins: () => Readonly<Record<string, string>>;
   /** The name of its entry, if its kind has a list. */
   readonly entry?: string;
 }
@@ -63,18 +65,25 @@ export function childrenOf(environment: Environment, facts = factsOf(environment
   const children = slotsOf(environment).flatMap(({ descriptor, entry, name, path }) => {
     const expansion = descriptor.expand(environment, facts, entry);
     if (!expansion) return [];
-    const own = Object.entries(expansion.origins ?? {}).map(
-      ([from, to]) => [from, to.replace('{entry}', path)] as const,
-    );
-    const origins = {
-      ...Object.fromEntries(own),
-      'spec.clusterName': environment.spec.clusterName ? 'spec.clusterName' : 'metadata.name',
-      ...(entry && { 'spec.tags': 'spec.tags', spec: path }),
-    };
-    const spec = { ...expansion.spec, driftPolicy, paused };
+    const origins = (): Record<string, string> => originsOf(environment, expansion, path);
+    const spec = Object.assign(expansion.spec, { driftPolicy, paused });
     return { kind: descriptor.kind, name, spec, dependsOn: expansion.dependsOn, origins, entry: entry?.name };
   });
   return afterDependencies(children);
+}
+
+/** `path` is that of the child's entry, and empty if it has none. */
+function originsOf(
+  { spec }: Environment,
+  { origins = {} }: Expansion<Resource>,
+  path: string,
+): Record<string, string> {
+  const own = Object.entries(origins).map(([from, to]) => [from, to.replace('{entry}', path)] as const);
+  return {
+    ...Object.fromEntries(own),
+    'spec.clusterName': spec.clusterName ? 'spec.clusterName' : 'metadata.name',
+    ...(path && { 'spec.tags': 'spec.tags', spec: path }),
+  };
 }
 
 /** Entries of one list may need each other. Those in a circle, which validation refuses, keep their order. */

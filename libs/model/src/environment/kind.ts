@@ -306,7 +306,7 @@ function fromChild<T extends { readonly field: string }>(
   items: readonly T[] = [],
 ): T[] {
   return items.map((item) => {
-    const origin = Object.entries(origins).find(([start]) => item.field.startsWith(start));
+    const origin = Object.entries(origins()).find(([start]) => item.field.startsWith(start));
     const [inChild, inEnvironment] = origin ?? ['', ''];
     return { ...item, field: inEnvironment + item.field.slice(inChild.length) };
   });

@@ -31,15 +31,17 @@ export function findOversized(schema: DescMessage, message: unknown, root = ''):
   const found: Violation[] = [];
   let room = TOTAL_ENTRIES;
 
-  function visitMessage({ fields }: DescMessage, value: unknown, path: string, inStatus: boolean): void {
+  function visitMessage(desc: DescMessage, value: unknown, path: string, inStatus: boolean): void {
     if (!isObject(value)) return;
-    for (const field of fields) {
+    const visit = (field: DescField, given: unknown): void => {
       const isStatus = inStatus || (path === '' && field.name === 'status');
-      const visit = (given: unknown): void => {
-        if (given && room >= 0) visitField(field, given, joinPath(path, field.jsonName), isStatus);
-      };
-      visit(value[field.jsonName]);
-      if (field.name !== field.jsonName) visit(value[field.name]);
+      if (room >= 0) visitField(field, given, joinPath(path, field.jsonName), isStatus);
+    };
+    // Most fields are not set, so this goes by the value's keys.
+    const fields = fieldsByName(desc);
+    for (const key in value) {
+      const field = value[key] ? fields.get(key) : undefined;
+      if (field) visit(field, value[key]);
     }
   }
 
@@ -185,6 +187,19 @@ function describeTooMany(field: DescField): string {
     ? `map must be at most ${entries} entries`
     : `must contain no more than ${entries} item(s)`;
 }
+
+const fieldsByName = perDescriptor(
+  ({ fields }: DescMessage) =>
+    new Map(
+      fields.flatMap(
+        (field) =>
+          [
+            [field.name, field],
+            [field.jsonName, field],
+          ] as const,
+      ),
+    ),
+);
 
 const limitsOf = perDescriptor((field: DescField) => {
   const { entries, characters = 0n } = declaredLimits(getOption(field, fieldRules));

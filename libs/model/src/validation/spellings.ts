@@ -3,7 +3,7 @@ import {
   field as rulesOption,
   type FieldRules,
 } from '@bufbuild/protovalidate/gen/buf/validate/validate_pb.js';
-import { copyMessage, perDescriptor, walkMessages } from '@slipway/api';
+import { copyMessage, fieldWalker, perDescriptor } from '@slipway/api';
 
 /** The only words that the field takes, or each value of a list or map. Empty if it takes any. */
 export const fixedWordsOf = perDescriptor((field: DescField) => wordsIn(getOption(field, rulesOption)));
@@ -22,26 +22,22 @@ export function ownSpelling(field: DescField, text: string): string {
 /** A copy with `ownSpelling` applied to each value. */
 export function withOwnSpellings<M extends Message>(schema: DescMessage, given: M): M {
   const copy = copyMessage(given);
-  walkMessages(schema, copy, ({ desc, message }) => {
-    for (const field of spelledFieldsOf(desc)) {
-      const value = Reflect.get(message, field.localName) as string | string[] | undefined;
-      if (!value) continue;
-      const own = Array.isArray(value)
-        ? value.map((text) => ownSpelling(field, text))
-        : ownSpelling(field, value);
-      Reflect.set(message, field.localName, own);
-    }
+  walkSpelled(schema, copy, ({ message }, field) => {
+    const value = Reflect.get(message, field.localName) as string | string[] | undefined;
+    if (!value) return;
+    const own = Array.isArray(value)
+      ? value.map((text) => ownSpelling(field, text))
+      : ownSpelling(field, value);
+    Reflect.set(message, field.localName, own);
   });
   return copy;
 }
 
-const spelledFieldsOf = perDescriptor(({ fields }: DescMessage) =>
-  fields.filter(
-    (field) =>
-      field.scalar === ScalarType.STRING &&
-      field.fieldKind !== 'map' &&
-      (isVersion(field) || fixedWordsOf(field).length > 0),
-  ),
+const walkSpelled = fieldWalker(
+  (field) =>
+    field.scalar === ScalarType.STRING &&
+    field.fieldKind !== 'map' &&
+    (isVersion(field) || fixedWordsOf(field).length > 0),
 );
 
 function isVersion({ name }: DescField): boolean {

@@ -1,8 +1,9 @@
-import type { DescMessage, Message } from '@bufbuild/protobuf';
+import type { DescField, DescMessage, Message } from '@bufbuild/protobuf';
 import type { Path, ReflectMessage } from '@bufbuild/protobuf/reflect';
 import { createValidator, type Validator } from '@bufbuild/protovalidate';
 import {
   API_VERSION,
+  fieldWalker,
   joinPath,
   type Kind,
   optionsOf,
@@ -54,27 +55,27 @@ function checkAnnotations({ metadata }: Resource): Violation[] {
   return bytes > 256 * 1024 ? [{ field: 'metadata.annotations', description }] : [];
 }
 
+const walkOfOneProvider = fieldWalker((field) => optionsOf(field).onlyOn !== undefined);
+
 /** The fields that are set although their `only_on` option names another provider. */
 function findForeignFields(schema: DescMessage, spec: Message, provider: string): Violation[] {
   const found: Violation[] = [];
-  const visit = (current: ReflectMessage, path: string): void => {
-    for (const field of current.fields) {
-      const { onlyOn } = optionsOf(field);
-      if (onlyOn === undefined || onlyOn === provider || !current.isSet(field)) continue;
-      const description = `applies only when the provider is ${onlyOn}; remove it`;
-      found.push({ field: joinPath(path, field.jsonName), description });
-    }
+  const visit = (holder: ReflectMessage, field: DescField, path: string): void => {
+    const { onlyOn = provider } = optionsOf(field);
+    if (onlyOn === provider || !holder.isSet(field)) return;
+    const description = `applies only when the provider is ${onlyOn}; remove it`;
+    found.push({ field: joinPath(path, field.jsonName), description });
   };
-  walkMessages(schema, spec, visit, 'spec');
+  walkOfOneProvider(schema, spec, visit, 'spec');
   return found;
 }
 
 /** Dropping a newer caller's fields would quietly change what it asked for. */
 export function findUnknownFields(schema: DescMessage, message: Message, root: string): Violation[] {
   const found: Violation[] = [];
-  const visit = (current: ReflectMessage, path: string): void => {
-    for (const { no } of current.getUnknown() ?? []) {
-      const description = `is not a field of ${current.desc.name} in this release; remove it, or upgrade the service`;
+  const visit = (desc: DescMessage, { $unknown = [] }: Message, path: string): void => {
+    for (const { no } of $unknown) {
+      const description = `is not a field of ${desc.name} in this release; remove it, or upgrade the service`;
       found.push({ field: joinPath(path, `#${no}`), description });
     }
   };

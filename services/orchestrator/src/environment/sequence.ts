@@ -118,7 +118,7 @@ function withLeavers(wantedChildren: readonly WantedChild[], existing: ChildSet)
     name,
     spec: { ...spec, paused: true },
     dependsOn: [],
-    origins: {},
+    origins: () => ({}),
   }));
   return [...wantedChildren, ...paused];
 }
