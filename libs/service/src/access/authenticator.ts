@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { PeerCertificate } from 'node:tls';
 import type { Issuer } from '@slipway/api/config';
 import { SlipwayError } from '@slipway/errors';
@@ -6,6 +5,7 @@ import type { Call } from '@slipway/rpc';
 import type { Logger } from '@slipway/telemetry';
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from 'jose';
 import { LRUCache } from 'lru-cache';
+import { bearerTokenIn, digestOf } from './bearer.js';
 import { IssuerKeys } from './issuer-keys.js';
 
 /** Who is calling. Subjects and groups start with the name of whoever vouches for them. */
@@ -66,7 +66,7 @@ export class Authenticator {
   }
 
   private byToken(header: string): Identity | Promise<Identity> {
-    const token = /^Bearer +(\S+)$/i.exec(header)?.[1];
+    const token = bearerTokenIn(header);
     if (!token) throw unauthenticated('the authorization header must be "Bearer TOKEN"');
     const digest = digestOf(token);
     return digest === this.ownDigest ? OWN_IDENTITY : this.cached(digest, () => this.tokens.verify(token));
@@ -87,10 +87,6 @@ export class Authenticator {
     this.verified.set(key, identity);
     return identity;
   }
-}
-
-function digestOf(token: string): string {
-  return createHash('sha256').update(token).digest('base64');
 }
 
 /** The holder of a certificate that the handshake has verified. */
