@@ -57,7 +57,7 @@ test("users' calls overtake waiting sweeps, and sweeps leave half of the bucket"
 });
 
 test('plans that wait for one budget get all of their reads in turn, the oldest first', async () => {
-  const budget = new CloudBudget({ take: () => nextTurn(1) }, { cloudRates: {} });
+  const budget = new CloudBudget(() => ({ take: () => nextTurn(1) }), { cloudRates: {} });
   const reads = [];
   const observe = async ({ resource }) => {
     for (let n = 0; n < 3; n++)
@@ -76,7 +76,7 @@ test('a call gives up on a budget that stays dry, and fails with a database that
 });
 
 test('a GCP read that is throttled is repeated, and a write is not', async () => {
-  const budget = new CloudBudget({ take: async () => 1 }, { cloudRates: {} });
+  const budget = new CloudBudget(() => ({ take: async () => 1 }), { cloudRates: {} });
   const attempts = async (write) => {
     let sent = 0;
     const throttled = () => Promise.reject(new SlipwayError('Unavailable', `refusal ${++sent}`));
@@ -92,7 +92,7 @@ test('an account that never answers holds neither the workers nor more than its 
   const silence = new Promise((resolve) => (answer = resolve));
   const { api, controller } = await watching(
     ({ resource }, { store }) => {
-      budget ??= new CloudBudget(store.budgets, { workers, cloudRates: { all: 1000 } });
+      budget ??= new CloudBudget(() => store.budgets, { workers, cloudRates: { all: 1000 } });
       const [project] = resource.metadata.name.split('-');
       return budget.gcp({ ...READ, project }, async () => project === 'bad' && ++hanging && silence);
     },

@@ -98,7 +98,7 @@ test('three replicas together stay within one rate budget', async () => {
   const [rate, burst] = [100, 500];
   const call = { service: 'ec2', action: 'DescribeVpcs', write: false, account: '1', region: 'eu-west-1' };
   const replicas = [0, 1, 2].map(
-    () => new CloudBudget(new Budgets(idle.database, SCHEMA), { cloudRates: { ec2: rate } }),
+    () => new CloudBudget(() => new Budgets(idle.database, SCHEMA), { cloudRates: { ec2: rate } }),
   );
   const startedAt = Date.now();
   const sentAt = await Promise.all(

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { networkKind } from '@slipway/model';
 import { Resources } from '@slipway/store';
+import { WriteBatcher } from '../../libs/store/src/write-batcher.js';
 import { eventually, nameOf, untilReady } from '../support/harness.js';
 import { withSpec } from '../support/installation.js';
 import { dice, LONG, PATIENCE_MS, report, SEED } from './form.js';
@@ -46,7 +47,8 @@ test.concurrent(
     const successor = await replica();
     await untilReady(successor.api(), name);
     const [before, kept] = [await account.shape(), await vpcs()];
-    const stale = new Resources(database, 'slipway_cloudcontrol').remember(
+    const schema = 'slipway_cloudcontrol';
+    const stale = new Resources(database, schema, new WriteBatcher(database, schema)).remember(
       { kind: 'Network', ...nameOf(name) },
       {},
       fence,

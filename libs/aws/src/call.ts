@@ -10,7 +10,7 @@ export interface AwsCall {
   readonly action: string;
   readonly write: boolean;
   readonly region: string;
-  /** The account of the assumed role. Empty for the process's own identity. */
+  /** The account of the assumed role. For the process's own identity it is known only in calls to EC2. */
   readonly account: string;
 }
 

@@ -23,6 +23,7 @@ import {
   processCredentials,
   proxyAgents,
 } from './credentials.js';
+import { PlanReads } from './plan-reads.js';
 
 interface SdkClient {
   readonly middlewareStack: {
@@ -38,6 +39,7 @@ interface SdkClient {
 export class AwsSession {
   private readonly clients: SdkClient[] = [];
   private readonly catalogues = new CatalogueReads();
+  private readonly planReads = new PlanReads();
 
   constructor(
     readonly region: string,
@@ -103,7 +105,11 @@ export class AwsSession {
   ): () => Promise<C> {
     return lazy(async () => {
       const { region, credentials, options } = this;
-      const account = parseArn(this.roleArn ?? '')?.account ?? '';
+      // EC2's rate is the account's, which the process's own identity may share with a role.
+      const asksForAccount = service === 'ec2' && !this.roleArn && options.around;
+      const account = asksForAccount
+        ? (await this.identity()).account
+        : (parseArn(this.roleArn ?? '')?.account ?? '');
       const requestTimeout = options.deadlineMs ?? DEFAULT_DEADLINE_MS;
       const client = new (await load())({
         region,
@@ -120,12 +126,14 @@ export class AwsSession {
       });
       const common = client as SdkClient;
       common.middlewareStack.add(
-        (next, { commandName = '' }) =>
+        (next, { clientName, commandName = '' }) =>
           (request) => {
             const action = commandName.replace(/Command$/, '');
             const call = { service, action, write: isWrite(action), region, account };
+            const send = (): ReturnType<typeof next> => performCall(call, () => next(request), options);
+            if (call.write) return send();
             return this.catalogues.through(action, request.input, () =>
-              performCall(call, () => next(request), options),
+              this.planReads.through([clientName, action, request.input], send),
             );
           },
         { step: 'initialize', priority: 'high' },

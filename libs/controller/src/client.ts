@@ -10,14 +10,12 @@ import {
   type Kind,
   type ListInit,
   makeResource,
-  matchesSelector,
   namespaceFor,
   ObjectMetaSchema,
   type Page,
   parseSelector,
   partSchema,
   referenceTo,
-  type Requirement,
   type Resource,
   type ResourceName,
   type Secrets,
@@ -26,9 +24,11 @@ import {
   type WatchInit,
 } from '@slipway/api';
 import { conflict, hasReason, SlipwayError } from '@slipway/errors';
-import type { JsonDocument, Key, LoggedChange, Store, WriteCheck } from '@slipway/store';
+import type { JsonDocument, Key, Labels, Store, Versioned, WriteCheck } from '@slipway/store';
 import { decodeResource, encodeResource } from './codec.js';
+import { currentLease } from './lease.js';
 import { readPageToken, writePageToken } from './page-token.js';
+import { watchStore } from './watch.js';
 
 const CONFLICT_ATTEMPTS = 50;
 const isStaleVersion = hasReason('StaleVersion');
@@ -41,11 +41,14 @@ export interface Loaded<R> {
   readonly resource: R;
   readonly memo: JsonDocument;
   readonly secrets: () => Secrets;
+  readonly stored: Versioned;
 }
 
 export interface ClientOptions<R> {
   /** Writes are refused once the lease with this fence is lost. */
   readonly fence?: number;
+  /** The record that the lease is for, as it was read. Edits of it start from there, and not with another read. */
+  readonly leased?: ResourceName & { readonly stored: Versioned };
   /** Told of each write; null if it removed the resource. */
   readonly onWrite?: (written: ResourceName, resource: R | null) => void;
 }
@@ -57,24 +60,34 @@ export interface WriteOptions {
   readonly check?: WriteCheck;
 }
 
+interface Commit extends WriteOptions {
+  readonly sealed?: string;
+  readonly revised?: boolean;
+  readonly previousLabels: Labels | undefined;
+}
+
 /** Reads and writes one kind in the store. It neither validates nor guards: the API methods do. */
 export class Client<R extends Resource> {
+  private leased: ClientOptions<R>['leased'];
+
   constructor(
     readonly kind: Kind<R>,
     readonly store: Store,
     private readonly options: ClientOptions<R> = {},
-  ) {}
+  ) {
+    this.leased = options.leased;
+  }
 
   keyOf({ namespace, name }: ResourceName): Key {
     return { kind: this.kind.name, namespace: namespaceFor(this.kind, namespace), name };
   }
 
   async load(name: ResourceName): Promise<Loaded<R> | undefined> {
-    const stored = await this.store.resources.get(this.keyOf(name));
+    const stored = await this.store.resources.get(this.keyOf(name), { inPass: currentLease() !== undefined });
     if (!stored) return undefined;
     const { memo, sealed } = stored;
     const secrets = (): Secrets => (sealed ? (JSON.parse(this.store.keyring.open(sealed)) as Secrets) : {});
-    return { resource: decodeResource(this.kind, stored), memo, secrets };
+    return { resource: decodeResource(this.kind, stored), memo, secrets, stored };
   }
 
   async find(name: ResourceName): Promise<R | undefined> {
@@ -103,32 +116,15 @@ export class Client<R extends Resource> {
     return { items, nextPageToken, resourceVersion: String(head) };
   }
 
+  /** The resources that it gives are shared with other watchers: copy one before changing it. */
   async *watch(request: WatchInit, signal: AbortSignal): AsyncGenerator<WatchEvent<R>> {
-    const selector = parseSelector(request.selector ?? '');
-    const scope = {
+    const watched = {
       kind: this.kind.name,
       namespace: this.scopeOf(request.namespace ?? ''),
       name: request.name || undefined,
+      selector: parseSelector(request.selector ?? ''),
     };
-    let after = Number(request.resourceVersion);
-    let synced = false;
-    if (!request.resourceVersion) {
-      const { items, head } = await this.store.resources.list({ ...scope, selector });
-      for (let item = items.shift(); item; item = items.shift()) {
-        yield { type: 'ADDED', resource: decodeResource(this.kind, item), resourceVersion: '' };
-      }
-      [after, synced] = [head, true];
-      yield { type: 'SYNCED', resourceVersion: String(head) };
-    }
-    for await (const { changes, position, caughtUp } of this.store.changes.follow(scope, after, signal)) {
-      for (const change of changes) {
-        const resource = decodeResource(this.kind, change);
-        const type = typeSeenThrough(selector, change, resource);
-        if (type) yield { type, resource, resourceVersion: String(change.version) };
-      }
-      if (caughtUp && !synced) yield { type: 'SYNCED', resourceVersion: String(position) };
-      synced ||= caughtUp;
-    }
+    yield* watchStore(this.kind, this.store, watched, request.resourceVersion, signal);
   }
 
   async create(resource: R): Promise<R> {
@@ -152,8 +148,7 @@ export class Client<R extends Resource> {
 
   /** Edits a copy of the stored spec and metadata, again if someone else writes in between. */
   patch(name: ResourceName, edit: (copy: R) => void, options?: WriteOptions): Promise<R> {
-    return retryOnConflict(async () => {
-      const current = await this.get(name);
+    return this.withLatest(name, (current) => {
       const copy = copyResource(this.kind, current);
       edit(copy);
       return this.replace(current, copy, options);
@@ -162,9 +157,7 @@ export class Client<R extends Resource> {
 
   /** Stores a status whatever else has changed since `resource` was read. It queues no pass. */
   saveStatus(resource: R, status: R['status']): Promise<R> {
-    return retryOnConflict(async () =>
-      this.putStatus(await this.get(resource.metadata), status, { quiet: true }),
-    );
+    return this.withLatest(resource.metadata, (current) => this.putStatus(current, status, { quiet: true }));
   }
 
   /**
@@ -175,7 +168,7 @@ export class Client<R extends Resource> {
     const metadata = { ...read.metadata, uid, restoreTime: timestampNow() };
     const next = makeResource(this.kind, { metadata, spec: read.spec });
     next.status.state = 'Processing';
-    return this.commit(next, { revised: true });
+    return this.commit(next, { revised: true, previousLabels: read.metadata.labels });
   }
 
   /** Marks the resource as being deleted. Its record goes with its last finalizer. */
@@ -190,7 +183,26 @@ export class Client<R extends Resource> {
     if (sameGeneration && equals(ObjectMetaSchema, current.metadata, next.metadata)) return current;
     const newSecrets = next.metadata.secretDigest !== (current?.metadata.secretDigest ?? '');
     const sealed = newSecrets ? this.store.keyring.seal(JSON.stringify(secrets)) : undefined;
-    return this.commit(next, { ...options, sealed, revised: !sameGeneration });
+    return this.commit(next, {
+      ...options,
+      sealed,
+      revised: !sameGeneration,
+      previousLabels: current?.metadata.labels,
+    });
+  }
+
+  /** Runs a write on the stored resource, and again on a fresh read if someone else has written meanwhile. */
+  private withLatest(name: ResourceName, write: (current: R) => Promise<R>): Promise<R> {
+    let known = this.isLeased(name) ? this.leased?.stored : undefined;
+    return retryOnConflict(async () => {
+      const current = known ? decodeResource(this.kind, known) : await this.get(name);
+      known = undefined;
+      return write(current);
+    });
+  }
+
+  private isLeased({ namespace, name }: ResourceName): boolean {
+    return this.leased?.name === name && this.leased.namespace === namespace;
   }
 
   private scopeOf(namespace: string): string | undefined {
@@ -199,7 +211,10 @@ export class Client<R extends Resource> {
 
   private async putStatus(current: R, status: R['status'], options: WriteOptions = {}): Promise<R> {
     if (equals(partSchema(this.kind, 'status'), current.status, status)) return current;
-    return this.commit(copyResource(this.kind, { ...current, status }), options);
+    return this.commit(copyResource(this.kind, { ...current, status }), {
+      ...options,
+      previousLabels: current.metadata.labels,
+    });
   }
 
   private async currentFor(resource: R): Promise<R> {
@@ -208,7 +223,7 @@ export class Client<R extends Resource> {
     return current;
   }
 
-  private async commit(next: R, how: WriteOptions & { sealed?: string; revised?: boolean }): Promise<R> {
+  private async commit(next: R, how: Commit): Promise<R> {
     const { metadata } = next;
     const document = encodeResource(this.kind, next);
     const gone = isDeleting(next) && metadata.finalizers.length === 0;
@@ -218,6 +233,7 @@ export class Client<R extends Resource> {
       expected: Number(metadata.resourceVersion),
       document,
       labels: metadata.labels,
+      previousLabels: how.previousLabels,
       uniqueKey: this.kind.uniqueKey?.(next),
       sealed: how.sealed,
       revision: how.revised ? { uid: metadata.uid, document: { ...document, status: {} } } : undefined,
@@ -226,6 +242,8 @@ export class Client<R extends Resource> {
       check: how.check,
     });
     metadata.resourceVersion = String(version);
+    if (this.isLeased(metadata))
+      this.leased = gone ? undefined : { ...metadata, stored: { version, document } };
     this.options.onWrite?.(metadata, gone ? null : next);
     return next;
   }
@@ -296,18 +314,6 @@ export async function retryOnConflict<T>(
       if (!isRace(error) || count === CONFLICT_ATTEMPTS) throw error;
     }
   }
-}
-
-/** To a watcher with a selector, a resource appears when it starts to match and goes when it stops. */
-function typeSeenThrough(
-  selector: readonly Requirement[],
-  { type, previousLabels }: LoggedChange,
-  resource: Resource,
-): LoggedChange['type'] | undefined {
-  const matched = previousLabels !== null && matchesSelector(selector, previousLabels);
-  const matches = type !== 'DELETED' && matchesSelector(selector, resource.metadata.labels);
-  if (matches) return matched ? 'MODIFIED' : 'ADDED';
-  return matched ? 'DELETED' : undefined;
 }
 
 export function notFound(kind: Kind, { namespace, name }: ResourceName): SlipwayError {

@@ -4,9 +4,11 @@ import type { Completion, Store } from '@slipway/store';
 import { inSpan, type Logger, timer } from '@slipway/telemetry';
 import { Cache } from './cache.js';
 import { Client } from './client.js';
+import { Crowd } from './crowd.js';
 import { assertUnderstood } from './codec.js';
 import type { Lease } from './lease.js';
 import { Pass } from './pass.js';
+import { Probes } from './probes.js';
 import { Worker } from './worker.js';
 
 const recordPass = timer('slipway_pass_seconds', 'Passes of the control loop, by outcome');
@@ -39,6 +41,9 @@ export class Controller<R extends Resource> {
   readonly client: Client<R>;
   readonly log: Logger;
   private readonly handlers: { name: string; handle: Handler<R> }[] = [];
+  private readonly finalizers: string[] = [];
+  private readonly polling = new Crowd();
+  private readonly probes = new Probes(this.polling);
   private sharedCache: Cache<R> | undefined;
   private worker: Worker | undefined;
 
@@ -67,14 +72,17 @@ export class Controller<R extends Resource> {
    */
   onRemove(name: string, cleanUp: (object: R, pass: Pass<R>) => Promise<void>): void {
     const finalizer = finalizerOf(name);
+    this.finalizers.push(finalizer);
     this.onChange(name, async (object, pass) => {
       if (!object) return null;
       const deleting = isDeleting(object);
       if (deleting !== object.metadata.finalizers.includes(finalizer)) return null;
       if (deleting) await cleanUp(object, pass);
       const edit = ({ metadata }: R): void => {
-        metadata.finalizers = metadata.finalizers.filter((other) => other !== finalizer);
-        if (!deleting && !metadata.deleteTime) metadata.finalizers.push(finalizer);
+        // One write adds the finalizers of all handlers.
+        metadata.finalizers = metadata.deleteTime
+          ? metadata.finalizers.filter((other) => other !== finalizer)
+          : [...new Set([...metadata.finalizers, ...this.finalizers])];
       };
       await pass.client.patch(object.metadata, edit, { quiet: !deleting });
       return null;
@@ -90,8 +98,8 @@ export class Controller<R extends Resource> {
   }
 
   /** `enqueue` for cache listeners, which cannot wait. If it fails, the periodic pass makes up for it. */
-  nudge(name: ResourceName): void {
-    this.enqueue(name).catch((err: unknown) =>
+  nudge(name: ResourceName, afterMs = 0): void {
+    this.enqueueAfter(name, afterMs).catch((err: unknown) =>
       this.log.warn({ err, name: name.name }, 'cannot queue a pass'),
     );
   }
@@ -117,10 +125,12 @@ export class Controller<R extends Resource> {
   /** Claims no more work, and cuts off the passes that outlast `graceMs`. The cache stays current. */
   async stopPasses(graceMs: number): Promise<void> {
     await this.worker?.stop(graceMs);
+    this.probes.stopAll();
   }
 
   async stop(): Promise<void> {
     await this.worker?.stop();
+    this.probes.stopAll();
     await this.sharedCache?.stop();
   }
 
@@ -135,13 +145,18 @@ export class Controller<R extends Resource> {
   private async run(lease: Lease): Promise<Completion> {
     const startedAt = performance.now();
     const { store, resyncMs } = this.options;
+    const key = keyOf(lease.claim);
+    this.probes.stop(key);
     // Read after the claim, not with it: the claim's snapshot may predate the write that queued the key.
     const loaded = await this.client.load(lease.claim);
     if (loaded) assertUnderstood(loaded.resource);
-    const pass = new Pass(this.kind, store, lease, loaded, this.log.child({ key: keyOf(lease.claim) }));
+    const pass = new Pass(this.kind, store, lease, loaded, this.log.child({ key }), this.polling);
     const succeeded = await actingAs(loaded?.resource.metadata.updatedBy ?? '', () => this.runHandlers(pass));
     recordPass(startedAt, { kind: this.kind.name, outcome: succeeded ? 'done' : 'failed' });
-    return pass.completion(resyncMs);
+    const completion = pass.completion(resyncMs);
+    if (pass.probing && succeeded && !lease.revoked)
+      this.probes.start(key, pass.probing, completion.afterMs ?? 0, () => this.nudge(lease.claim));
+    return completion;
   }
 
   private async runHandlers(pass: Pass<R>): Promise<boolean> {

@@ -27,6 +27,7 @@ export * from './methods/standard-methods.js';
 export * from './ownership.js';
 export type { Pass } from './pass.js';
 export { dropPermissions, endPermissions, markRestored, remedyFor } from './permissions.js';
+export type { Probe } from './probes.js';
 export * from './shared-reads.js';
 export * from './status-handler.js';
 export { Worker } from './worker.js';

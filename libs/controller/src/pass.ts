@@ -2,9 +2,11 @@ import { keyOf, type Kind, type Resource, type Secrets } from '@slipway/api';
 import type { Completion, JsonDocument, Key, Store } from '@slipway/store';
 import type { Logger } from '@slipway/telemetry';
 import { Client, type Loaded } from './client.js';
+import type { Crowd } from './crowd.js';
 import { retryDelay } from './delays.js';
 import { type EventInit, recordEvents } from './events.js';
 import type { Lease } from './lease.js';
+import type { Probing } from './probes.js';
 
 const RETRY_JITTER = 0.2;
 
@@ -32,6 +34,8 @@ export class Pass<R extends Resource> {
   memo: JsonDocument;
   /** What the handlers so far have thrown, skips aside. */
   readonly errors: unknown[] = [];
+  /** What may bring the next pass forward. */
+  probing: Probing | undefined;
   private pollMs = Infinity;
   private backoffMs: number | undefined;
   private givenUp = false;
@@ -42,6 +46,8 @@ export class Pass<R extends Resource> {
     private readonly lease: Lease,
     private readonly loaded: Loaded<R> | undefined,
     readonly log: Logger,
+    /** The resources of the kind that wait for an operation. */
+    readonly polling: Crowd,
   ) {
     const { namespace, name, fence } = lease.claim;
     this.key = { kind: kind.name, namespace, name };
@@ -51,6 +57,7 @@ export class Pass<R extends Resource> {
     this.memo = loaded?.memo ?? {};
     this.client = new Client(kind, store, {
       fence,
+      leased: loaded && { namespace, name, stored: loaded.stored },
       onWrite: (written, resource) => {
         if (keyOf(written) === keyOf(this.key)) this.object = resource;
       },

@@ -43,3 +43,11 @@ test.each([
   const observe = async (listings) => ({ source: listings ? 'shared' : 'fresh', steps: () => steps });
   expect((await new Listings(60).confirmOrRead(reading, observe)).source).toBe(expected);
 });
+
+test('how long an answer is kept may depend on it, and clearing drops it', async () => {
+  const cache = new ReadCache((answer) => (answer === 'long' ? 3_600_000 : 0));
+  const read = (answer) => cache.get('key', async () => answer);
+  const answers = [await read('short'), await read('long'), await read('later')];
+  cache.clear();
+  expect([...answers, await read('fresh')]).toEqual(['short', 'long', 'long', 'fresh']);
+});

@@ -17,7 +17,7 @@ export class ReadCache {
     perf: Date,
   });
 
-  constructor(private readonly maxAgeMs: number = 0) {}
+  constructor(private readonly maxAgeMs: number | ((answer: unknown) => number) = 0) {}
 
   /** If the shared read fails, so do all who waited for it. That suits a read too costly for each to repeat. */
   get<T>(key: string, read: () => Promise<T>): Promise<T> {
@@ -32,19 +32,24 @@ export class ReadCache {
   /** Reads anew, and shares that answer from now on. */
   refresh<T>(key: string, read: () => Promise<T>, keep: (answer: T) => boolean = () => true): Promise<T> {
     const answer = read();
-    // lru-cache counts whole milliseconds, includes the last one, and takes zero to mean no limit.
-    const ttl = Math.ceil(this.maxAgeMs) - 1;
-    const settle = (kept: boolean): void => {
+    const { maxAgeMs } = this;
+    const settle = (keptMs: number): void => {
       if (this.answers.peek(key) !== answer) return;
-      if (kept && ttl > 0) this.answers.set(key, answer, { ttl });
+      // lru-cache counts whole milliseconds, includes the last one, and takes zero to mean no limit.
+      const ttl = Math.ceil(keptMs) - 1;
+      if (ttl > 0) this.answers.set(key, answer, { ttl });
       else this.answers.delete(key);
     };
     this.answers.set(key, answer, { ttl: 0 });
     answer.then(
-      (value) => settle(keep(value)),
-      () => settle(false),
+      (value) => settle(keep(value) ? (typeof maxAgeMs === 'number' ? maxAgeMs : maxAgeMs(value)) : 0),
+      () => settle(0),
     );
     return answer;
+  }
+
+  clear(): void {
+    this.answers.clear();
   }
 
   private find<T>(key: string): Promise<T> | undefined {

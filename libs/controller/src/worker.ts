@@ -1,32 +1,20 @@
 import { performance } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { endsWithin } from '@slipway/errors';
-import type { Completion, Subscription, WorkQueue } from '@slipway/store';
+import { type Completion, GATHER_MS, isBusy, type Subscription, type WorkQueue } from '@slipway/store';
 import type { Logger } from '@slipway/telemetry';
 import { Lease } from './lease.js';
 
 /** A pass that has run this long in a process with time to spare is waiting for something outside. */
 const STALLED_MS = 1000;
-const BUSY_UTILIZATION = 0.9;
 /** Bounds the memory and the leases that stalled passes hold. */
 const PASSES_PER_WORKER = 16;
 
-/** Counts free workers. A stalled pass gives its worker up, so that a slow cloud holds up nobody else. */
-class Slots {
-  private mark = performance.eventLoopUtilization();
-  private busy = false;
-
-  constructor(private readonly workers: number) {}
-
-  free(running: readonly Lease[]): number {
-    const { idle, active, utilization } = performance.eventLoopUtilization(this.mark);
-    if (idle + active >= STALLED_MS / 2) {
-      this.busy = utilization > BUSY_UTILIZATION;
-      this.mark = performance.eventLoopUtilization();
-    }
-    if (!this.busy) for (const lease of running) lease.stalled ||= lease.ageMs() >= STALLED_MS;
-    const working = running.filter(({ stalled }) => !stalled).length;
-    return Math.min(this.workers - working, this.workers * PASSES_PER_WORKER - running.length);
-  }
+/** A stalled pass gives its worker up, so that a slow cloud holds up nobody else. */
+function freeWorkers(workers: number, running: readonly Lease[]): number {
+  if (!isBusy()) for (const lease of running) lease.stalled ||= lease.ageMs() >= STALLED_MS;
+  const working = running.filter(({ stalled }) => !stalled).length;
+  return Math.min(workers - working, workers * PASSES_PER_WORKER - running.length);
 }
 
 /** Notifications are only a hint; polling is the backstop. */
@@ -45,14 +33,12 @@ export interface WorkerOptions {
 /** Claims due keys of one kind, keeps their leases alive while they run, and hands them back. */
 export class Worker {
   private readonly running = new Map<Lease, Promise<void>>();
-  private readonly slots: Slots;
   private readonly wakeUps: Subscription;
   private readonly renewal: NodeJS.Timeout;
   private readonly loop: Promise<void>;
   private stopping = false;
 
   constructor(private readonly options: WorkerOptions) {
-    this.slots = new Slots(options.concurrency);
     this.wakeUps = options.queue.subscribe(options.kind);
     this.renewal = setInterval(() => void this.renew(), options.leaseMs / RENEWALS_PER_LEASE);
     this.loop = this.run();
@@ -79,12 +65,13 @@ export class Worker {
         this.options.log.warn({ err }, 'cannot claim work');
       }
       await this.wakeUps.wait(Math.min(nextInMs ?? POLL_MS, POLL_MS));
+      if (isBusy()) await sleep(GATHER_MS);
     }
   }
 
   private async claim(): Promise<number | null> {
-    const { queue, kind, leaseMs } = this.options;
-    const limit = this.slots.free([...this.running.keys()]);
+    const { queue, kind, leaseMs, concurrency } = this.options;
+    const limit = freeWorkers(concurrency, [...this.running.keys()]);
     if (limit === 0) return this.running.size > 0 ? STALLED_MS : null;
     const askedAt = performance.now();
     const { claims, nextInMs } = await queue.claim(kind, { limit, leaseMs, running: this.fences() });

@@ -17,6 +17,7 @@ import type { Access } from './access/access.js';
 import { auditedApi } from './access/audit.js';
 import { withTenancy } from './adoption.js';
 import { CloudBudget } from './cloud-budget/cloud-budget.js';
+import type { BucketsOf } from './cloud-budget/pooled-apis.js';
 import { type Config, hasAuth } from './config.js';
 import { checkGrants, withinGrants } from './grants.js';
 import { checkProfile } from './profiles.js';
@@ -59,9 +60,10 @@ export class ServiceContext {
     readonly store: Store,
     readonly log: Logger,
     private readonly access: Access,
+    bucketsOf: BucketsOf,
     private readonly standalone?: StandaloneGuard,
   ) {
-    this.cloudBudget = new CloudBudget(store.budgets, config);
+    this.cloudBudget = new CloudBudget(bucketsOf, config);
   }
 
   /** The one controller of a kind that this service stores, with its `client` and `cache`. */

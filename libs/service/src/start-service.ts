@@ -8,11 +8,14 @@ import { gauge, type Logger, type Reading, type Telemetry } from '@slipway/telem
 import { openAccess, type Siblings } from './access/access.js';
 import { metricsPage } from './access/scrapes.js';
 import { type Config, portsOf } from './config.js';
+import { openBuckets } from './cloud-budget/pooled-apis.js';
 import { ServiceContext, type ServiceDefinition } from './context.js';
 import { StandaloneGuard } from './standalone.js';
 import { countStuck } from './stuck-resources.js';
 
 const PRUNE_EVERY_MS = 10 * 60 * 1000;
+/** A little less, so that one replica prunes in each period however many there are. */
+const PRUNE_REST_MS = 9 * 60 * 1000;
 /** Callers look the service's name up again when a connection ends, and so find new replicas. */
 const CONNECTION_AGE_MS = 5 * 60 * 1000;
 const RESTORE_CHECK_EVERY_MS = 60 * 1000;
@@ -67,7 +70,9 @@ export async function startService(
     const access = await openAccess(name, config, store, log, host.siblings);
     const standalone = name === 'orchestrator' ? undefined : new StandaloneGuard(store);
     await standalone?.migrate();
-    context = new ServiceContext(config, store, log, access, standalone);
+    const buckets = await openBuckets(name, store, log);
+    context = new ServiceContext(config, store, log, access, buckets.bucketsOf, standalone);
+    context.onStop(buckets.close);
     if (standalone) context.addRoutes([standalone.route()]);
     await definition.setUp(context);
     startPeriodicTasks(context, checkForRestore);
@@ -140,7 +145,9 @@ function startPeriodicTasks(context: ServiceContext, checkForRestore: () => Prom
     return run;
   };
   every(RESTORE_CHECK_EVERY_MS, 'check for a restore', checkForRestore);
-  const prune = every(PRUNE_EVERY_MS, 'prune old records', () => store.prune(config.retentionDays * DAY_MS));
+  const prune = every(PRUNE_EVERY_MS, 'prune old records', () =>
+    store.prune(config.retentionDays * DAY_MS, PRUNE_REST_MS),
+  );
   // Prune at once too, in case no replica lives for a whole period. On PGlite that would hold up the start.
   if (!store.database.embedded) prune();
 }

@@ -12,8 +12,11 @@ export interface Transaction extends Queryable {
   execute(script: string): Promise<void>;
 }
 
-/** Gets a notification's payload, or undefined after a gap in which some may have been lost. */
-export type Listener = (payload: string | undefined) => void;
+/**
+ * Gets a notification's payload, or undefined after a gap in which some may have been lost. `isOwn` is true
+ * if it is known to come from one of this process's connections.
+ */
+export type Listener = (payload: string | undefined, isOwn?: boolean) => void;
 
 /** A PostgreSQL server or an embedded PGlite. Losing the server is an `Unavailable` error. */
 export interface Database extends Queryable {
@@ -58,6 +61,7 @@ export function readableJson(column: string): string {
 /** Lets the calls made in one turn of the event loop share a statement. `run` gives each item's result at its index. */
 export function batchedByTurn<Item, Result>(
   run: (items: readonly Item[]) => Promise<Result[]>,
+  schedule: (flush: () => void) => void = setImmediate,
 ): DataLoader<Item, Result> {
-  return new DataLoader(run, { cache: false, batchScheduleFn: (flush) => void setImmediate(flush) });
+  return new DataLoader(run, { cache: false, batchScheduleFn: schedule });
 }

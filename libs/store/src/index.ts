@@ -1,3 +1,4 @@
+export * from './budget-pool.js';
 export * from './budgets.js';
 export * from './change-log.js';
 export * from './database.js';
@@ -5,8 +6,10 @@ export * from './directory-lock.js';
 export * from './journal.js';
 export * from './keyring.js';
 export * from './migrate.js';
+export { afterGathering, GATHER_MS, isBusy } from './pace.js';
 export * from './store.js';
 export * from './resources.js';
 export * from './restore-detector.js';
 export * from './signals.js';
 export * from './work-queue.js';
+export { leaseLost } from './write-batcher.js';

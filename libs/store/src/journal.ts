@@ -1,23 +1,18 @@
-import { batchedByTurn, type Queryable, readableJson } from './database.js';
-import { type JsonDocument, type Key, leaseLost } from './resources.js';
+import { type Queryable, readableJson } from './database.js';
+import type { JsonDocument, Key } from './resources.js';
+import { leaseLost, type WriteBatcher } from './write-batcher.js';
 
 /** How many entries of each topic a resource keeps. */
-const KEPT_ENTRIES = 1000;
+export const KEPT_ENTRIES = 1000;
 
 export type Topic = 'event' | 'revision' | 'receipt';
 
-interface Append {
-  readonly entries: readonly (readonly string[])[];
-  readonly fence: number | undefined;
-}
-
 /** What happened to resources. Entries outlive their resource, until they are pruned. */
 export class Journal {
-  private readonly inserts = batchedByTurn((appends: readonly Append[]) => this.insertAll(appends));
-
   constructor(
     private readonly database: Queryable,
     private readonly schema: string,
+    private readonly batcher: WriteBatcher,
   ) {}
 
   /** With a fence, it is refused unless that lease is still held. */
@@ -28,32 +23,9 @@ export class Journal {
     documents: JsonDocument[],
     fence?: number,
   ): Promise<void> {
-    const entries = documents.map((document) => [
-      topic,
-      kind,
-      namespace,
-      name,
-      uid,
-      JSON.stringify(document),
-    ]);
-    if (!(await this.inserts.load({ entries, fence }))) throw leaseLost();
-  }
-
-  private async insertAll(appends: readonly Append[]): Promise<boolean[]> {
-    const rows = await this.database.query<{ position: number }>(
-      `with held as (
-         select append, position from json_array_elements($1::text::json) with ordinality as a(append, position)
-         where append ->> 'fence' is null
-            or (select true from ${this.schema}.queue where fence = (append ->> 'fence')::bigint)),
-       inserted as (
-         insert into ${this.schema}.journal (topic, kind, namespace, name, uid, document)
-         select entry ->> 0, entry ->> 1, entry ->> 2, entry ->> 3, entry ->> 4, (entry ->> 5)::json
-         from held, json_array_elements(append -> 'entries') with ordinality as e(entry, n) order by position, n)
-       select position::int from held`,
-      [JSON.stringify(appends)],
-    );
-    const held = new Set(rows.map(({ position }) => position - 1));
-    return appends.map((_, index) => held.has(index));
+    const texts = documents.map((document) => JSON.stringify(document));
+    const item = { action: 'append', topic, kind, namespace, name, uid, documents: texts, fence } as const;
+    if ((await this.batcher.submit(item, fence === undefined)) === 'fenced') throw leaseLost();
   }
 
   /** The newest entries, oldest first. With no uid, those of the latest resource of that name. */
@@ -98,27 +70,5 @@ export class Journal {
       [topic, kind, namespace, uid],
     );
     return row?.document;
-  }
-
-  /** Drops what is old or beyond the limit, but no revision of a live resource for its age. */
-  async prune(olderThanMs: number): Promise<void> {
-    await this.database.query(
-      `delete from ${this.schema}.journal where id in (
-         select id from (
-           select id, topic, kind, namespace, name, uid, time,
-                  row_number() over (partition by uid, topic order by id desc) as rank
-           from ${this.schema}.journal) j
-         where rank > ${KEPT_ENTRIES} or (time < now() - $1 * interval '1 ms' and (
-           topic <> 'revision'
-           or not exists (
-             select from ${this.schema}.resources r
-             where (r.kind, r.namespace, r.name) = (j.kind, j.namespace, j.name))
-           -- The name is live, but as another resource.
-           or uid <> (
-             select uid from ${this.schema}.journal later
-             where (later.kind, later.namespace, later.name, later.topic) = (j.kind, j.namespace, j.name, j.topic)
-             order by later.id desc limit 1))))`,
-      [olderThanMs],
-    );
   }
 }

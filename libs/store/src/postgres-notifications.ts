@@ -17,13 +17,22 @@ export class Notifications {
   private retry: NodeJS.Timeout | undefined;
   private polling: NodeJS.Timeout | undefined;
   private closed = false;
+  /** The server's processes behind the pool. A pooler makes these ids up, so they count only without one. */
+  private readonly ownProcessIds = new Set<unknown>();
+  private isDirect = false;
 
   constructor(
     private readonly settings: pg.ClientConfig,
     private readonly pool: pg.Pool,
     private readonly isPooled: () => Promise<boolean>,
     private readonly log: Logger,
-  ) {}
+  ) {
+    pool.on('connect', (client) => {
+      const id: unknown = Reflect.get(client, 'processID');
+      this.ownProcessIds.add(id);
+      client.once('end', () => this.ownProcessIds.delete(id));
+    });
+  }
 
   async listen(channel: string, listener: Listener): Promise<() => Promise<void>> {
     this.listeners.set(listener, channel);
@@ -45,12 +54,13 @@ export class Notifications {
 
   private async connect(): Promise<pg.Client> {
     const client = new pg.Client(this.settings);
-    client.on('notification', ({ channel, payload }) => {
+    client.on('notification', ({ channel, payload, processId }) => {
       if (channel === this.trialChannel) {
         this.stopPolling();
         void this.resume(Promise.resolve(client));
       }
-      for (const [listener, wanted] of this.listeners) if (wanted === channel) listener(payload);
+      const isOwn = this.isDirect && this.ownProcessIds.has(processId);
+      for (const [listener, wanted] of this.listeners) if (wanted === channel) listener(payload, isOwn);
     });
     client.on('error', (err) => this.log.warn({ err }, 'lost the connection for notifications'));
     client.once('end', () => {
@@ -60,7 +70,8 @@ export class Notifications {
     });
     await client.connect();
     try {
-      if (await this.isPooled()) await this.sendTrial(client);
+      this.isDirect = !(await this.isPooled());
+      if (!this.isDirect) await this.sendTrial(client);
     } catch (error) {
       await client.end();
       throw error;

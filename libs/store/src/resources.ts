@@ -2,6 +2,9 @@ import type { Requirement } from '@slipway/api';
 import { conflict, SlipwayError } from '@slipway/errors';
 import { activeTraceparent } from '@slipway/telemetry';
 import { batchedByTurn, type Database, type Queryable } from './database.js';
+import { afterGathering } from './pace.js';
+import type { RecentChanges } from './recent-changes.js';
+import { type BatchItem, commitBatch, leaseLost, type WriteBatcher } from './write-batcher.js';
 
 export type Json = string | number | boolean | null | Json[] | JsonDocument;
 export interface JsonDocument {
@@ -54,6 +57,8 @@ export interface Write {
   readonly expected: number;
   readonly document: JsonDocument;
   readonly labels: Labels;
+  /** The labels of the expected version. Without them, this process's watchers read the change back. */
+  readonly previousLabels?: Labels;
   readonly uniqueKey?: string;
   /** Replaces the encrypted fields; leave it out to keep them. */
   readonly sealed?: string;
@@ -78,23 +83,33 @@ export interface Query {
   readonly limit?: number;
 }
 
+export interface Listing {
+  readonly items: readonly Versioned[];
+  readonly head: number;
+}
+
 /** The documents of one service. Every write is conditional, and lands in the change log. */
 export class Resources {
-  private readonly batcher: WriteBatcher;
   private readonly reads = batchedByTurn((keys: readonly Key[]) => this.readAll(keys));
+  private readonly readsOfPasses = batchedByTurn(
+    (keys: readonly Key[]) => this.readAll(keys),
+    afterGathering,
+  );
+  private readonly lists = batchedByTurn((queries: readonly Query[]) => this.listAll(queries));
 
   constructor(
     private readonly database: Database,
     private readonly schema: string,
-  ) {
-    this.batcher = new WriteBatcher(database, schema);
-  }
+    private readonly batcher: WriteBatcher,
+    private readonly recent: RecentChanges,
+  ) {}
 
-  get(key: Key): Promise<StoredResource | undefined> {
+  /** A read for a pass, which no caller awaits, may wait a moment for others to share its statement. */
+  get(key: Key, { inPass = false } = {}): Promise<StoredResource | undefined> {
     // No stored key holds these, and the database would refuse the others' reads along with this one.
     const text = `${key.namespace}/${key.name}`;
     if (text.includes('\0') || /\p{Surrogate}/u.test(text)) return Promise.resolve(undefined);
-    return this.reads.load(key);
+    return (inPass ? this.readsOfPasses : this.reads).load(key);
   }
 
   private async readAll(keys: readonly Key[]): Promise<(StoredResource | undefined)[]> {
@@ -111,7 +126,23 @@ export class Resources {
   }
 
   /** The matching documents by namespace and name, and the log's head in the same snapshot. */
-  async list(query: Query): Promise<{ items: Versioned[]; head: number }> {
+  async list(query: Query): Promise<Listing> {
+    return (await this.lists.load(query)).answer;
+  }
+
+  /** Equal queries of one turn share a statement, as those of concurrent Applies for the policies do. */
+  private listAll(queries: readonly Query[]): Promise<{ answer: Promise<Listing> }[]> {
+    const answers = new Map<string, Promise<Listing>>();
+    const answerTo = (query: Query): { answer: Promise<Listing> } => {
+      const text = JSON.stringify(query);
+      const answer = answers.get(text) ?? this.listOne(query);
+      answers.set(text, answer);
+      return { answer };
+    };
+    return Promise.resolve(queries.map(answerTo));
+  }
+
+  private async listOne(query: Query): Promise<Listing> {
     const { kind, namespace, name, selector = [], after = ['', ''], limit } = query;
     const owners =
       selector.find(({ key, values, negated }) => key === OWNER_LABEL && !negated && values?.length === 1)
@@ -151,21 +182,49 @@ export class Resources {
   }
 
   /** Returns the new version. A stale version or a lost lease is a `Conflict`. */
-  async write({ key, document, uniqueKey, revision, check, ...rest }: Write): Promise<number> {
+  async write(given: Write): Promise<number> {
+    const { action, key, expected, document, previousLabels, uniqueKey, revision, check } = given;
+    const { kind, namespace, name } = key;
+    const text = JSON.stringify(document);
     const write = {
-      ...rest,
-      ...key,
-      document: JSON.stringify(document),
+      action,
+      kind,
+      namespace,
+      name,
+      expected,
+      fence: given.fence,
+      labels: given.labels,
       unique_key: uniqueKey,
+      document: text,
+      sealed: given.sealed,
       uid: revision?.uid,
       revision: revision && JSON.stringify(revision.document),
+      enqueue: given.enqueue,
       traceparent: activeTraceparent(),
     };
-    if (!check) return versionOf(await this.batcher.submit(write), key, uniqueKey);
+    const outcome = await this.commit(write, check).catch((error: unknown) => {
+      this.recent.addUnknown(kind);
+      throw error;
+    });
+    const version = versionOf(outcome, key, uniqueKey);
+    const existed = expected !== 0;
+    const type = action === 'remove' ? 'DELETED' : existed ? 'MODIFIED' : 'ADDED';
+    const before = existed ? previousLabels : null;
+    if (before === undefined) this.recent.addUnknown(kind);
+    else
+      this.recent.add(
+        { kind, namespace, name, version, type, previousLabels: before, document },
+        text.length,
+      );
+    return version;
+  }
+
+  private commit(write: BatchItem, check: WriteCheck | undefined): Promise<string> {
+    if (!check) return this.batcher.submit(write, write.fence === undefined);
     return this.database.transaction(async (transaction) => {
       await check(transaction);
-      const [outcome = 'stale'] = await commitWrites(transaction, this.schema, [write]);
-      return versionOf(outcome, key, uniqueKey);
+      const [outcome = 'stale'] = await commitBatch(transaction, this.schema, [write]);
+      return outcome;
     });
   }
 
@@ -207,59 +266,5 @@ function versionOf(outcome: string, { kind, name }: Key, uniqueKey = ''): number
       );
     default:
       return Number(outcome);
-  }
-}
-
-export function leaseLost(): SlipwayError {
-  return conflict('LeaseLost', 'this replica no longer holds the work');
-}
-
-async function commitWrites(on: Queryable, schema: string, writes: readonly object[]): Promise<string[]> {
-  const [row] = await on.query<{ outcomes: string[] }>(
-    `select ${schema}.commit_writes($1::text::json) as outcomes`,
-    [JSON.stringify(writes)],
-  );
-  return row?.outcomes ?? [];
-}
-
-const MAX_BATCH = 128;
-
-interface Pending {
-  readonly write: object;
-  readonly resolve: (outcome: string) => void;
-  readonly reject: (error: unknown) => void;
-}
-
-/** Group commit: writes that arrive while one batch is being committed share the next one's fsync. */
-class WriteBatcher {
-  private readonly pending: Pending[] = [];
-  private flushing = false;
-
-  constructor(
-    private readonly database: Queryable,
-    private readonly schema: string,
-  ) {}
-
-  /** Resolves, once the write is durable, with its new version or the word for why it was refused. */
-  submit(write: object): Promise<string> {
-    return new Promise((resolve, reject) => {
-      this.pending.push({ write, resolve, reject });
-      if (!this.flushing) void this.flush();
-    });
-  }
-
-  private async flush(): Promise<void> {
-    this.flushing = true;
-    while (this.pending.length > 0) {
-      const batch = this.pending.splice(0, MAX_BATCH);
-      try {
-        const writes = batch.map(({ write }) => write);
-        const outcomes = await commitWrites(this.database, this.schema, writes);
-        outcomes.forEach((outcome, index) => batch[index]?.resolve(outcome));
-      } catch (error) {
-        for (const { reject } of batch) reject(error);
-      }
-    }
-    this.flushing = false;
   }
 }

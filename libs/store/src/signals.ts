@@ -3,11 +3,16 @@ export class Signals {
   private readonly subscriptions = new Set<Subscription>();
 
   /** With no topic, wakes everyone. */
-  readonly announce = (topic: string | undefined): void => {
+  announce(topic: string | undefined): void {
     for (const subscription of this.subscriptions) {
       if (topic === undefined || subscription.topic === topic) subscription.wake();
     }
-  };
+  }
+
+  /** For news of which this process knows all. */
+  announceOwn(topic: string): void {
+    for (const subscription of this.subscriptions) if (subscription.topic === topic) subscription.wakeByOwn();
+  }
 
   subscribe(topic: string): Subscription {
     const subscription: Subscription = new Subscription(topic, () => this.subscriptions.delete(subscription));
@@ -19,6 +24,7 @@ export class Signals {
 /** Remembers a wake-up that comes between two waits, so that none is missed. */
 export class Subscription {
   private woken = false;
+  private onlyOwn = true;
   private resume: (() => void) | undefined;
 
   constructor(
@@ -27,16 +33,24 @@ export class Subscription {
   ) {}
 
   readonly wake = (): void => {
-    this.woken = true;
-    this.resume?.();
+    this.onlyOwn = false;
+    this.wakeByOwn();
   };
 
-  async wait(timeoutMs: number): Promise<void> {
+  wakeByOwn(): void {
+    this.woken = true;
+    this.resume?.();
+  }
+
+  /** Resolves with true if nothing woke it but this process's own news. */
+  async wait(timeoutMs: number): Promise<boolean> {
     if (!this.woken) {
       const timer = setTimeout(this.wake, timeoutMs);
       await new Promise<void>((resolve) => (this.resume = resolve));
       clearTimeout(timer);
     }
-    this.woken = false;
+    const { onlyOwn } = this;
+    [this.woken, this.onlyOwn] = [false, true];
+    return onlyOwn;
   }
 }

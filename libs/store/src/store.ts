@@ -3,12 +3,15 @@ import { Budgets } from './budgets.js';
 import { ChangeLog } from './change-log.js';
 import { assertSupported, type Database, type Queryable } from './database.js';
 import { Journal } from './journal.js';
+import { pruneJournal } from './journal-pruning.js';
 import { Keyring } from './keyring.js';
 import { migrate, type Migration } from './migrate.js';
 import { STORE_MIGRATIONS } from './migrations/index.js';
-import { leaseLost, Resources } from './resources.js';
+import { RecentChanges } from './recent-changes.js';
+import { Resources } from './resources.js';
 import { Signals } from './signals.js';
 import { WorkQueue } from './work-queue.js';
+import { leaseLost, WriteBatcher } from './write-batcher.js';
 
 export type DatabaseLocation = { url: string } | { directory: string };
 
@@ -40,8 +43,8 @@ export interface Store {
   readonly keyring: Keyring;
   /** A transaction on the service's own tables. With a fence, it is refused unless that lease is still held. */
   fenced<T>(fence: number | undefined, work: (transaction: Queryable) => Promise<T>): Promise<T>;
-  /** Keeps the database from growing without bound. Call it every few minutes. */
-  prune(retentionMs: number): Promise<void>;
+  /** Keeps the database from growing without bound. It does nothing if any replica has pruned within `restMs`. */
+  prune(retentionMs: number, restMs?: number): Promise<void>;
   /** Leaves the database open, since other stores may share it. */
   close(): Promise<void>;
 }
@@ -57,14 +60,21 @@ export async function openStore(database: Database, options: StoreOptions): Prom
   await migrate(database, schema, 'service', migrations);
 
   const signals = new Signals();
-  const resources = new Resources(database, schema);
-  const changes = new ChangeLog(database, schema, signals);
-  const queue = new WorkQueue(database, schema, signals);
-  const journal = new Journal(database, schema);
+  const recent = new RecentChanges(signals);
+  const batcher = new WriteBatcher(database, schema);
+  const resources = new Resources(database, schema, batcher, recent);
+  const changes = new ChangeLog(database, schema, signals, recent);
+  const queue = new WorkQueue(database, schema, signals, batcher);
+  const journal = new Journal(database, schema, batcher);
   const budgets = new Budgets(database, schema);
   if (database.embedded) await queue.releaseAll();
   await resources.reseal(keyring.rotate);
-  const close = await database.listen(schema, signals.announce);
+  const close = await database.listen(schema, (topic, isOwn) => {
+    // The database may have been replaced by a backup meanwhile.
+    if (topic === undefined) recent.clear();
+    // This process announces its own changes as it commits them.
+    if (!isOwn || !topic?.startsWith('change ')) signals.announce(topic);
+  });
 
   const fenced: Store['fenced'] = (fence, work) =>
     database.transaction(async (transaction) => {
@@ -73,9 +83,9 @@ export async function openStore(database: Database, options: StoreOptions): Prom
       if (fence !== undefined && (await transaction.query(lease, [fence])).length === 0) throw leaseLost();
       return work(transaction);
     });
-  const prune = async (retentionMs: number): Promise<void> => {
+  const prune = async (retentionMs: number, restMs = 0): Promise<void> => {
+    if (!(await pruneJournal(database, schema, retentionMs, restMs))) return;
     await changes.prune(CHANGE_LOG_MS);
-    await journal.prune(retentionMs);
     if (database.embedded) await database.query('vacuum');
   };
   return { database, schema, resources, changes, queue, journal, budgets, keyring, fenced, prune, close };

@@ -2,6 +2,7 @@ import { activeTraceparent } from '@slipway/telemetry';
 import type { Queryable } from './database.js';
 import type { Signals, Subscription } from './signals.js';
 import type { Key } from './resources.js';
+import type { WriteBatcher } from './write-batcher.js';
 
 /** The right to work on one key until the lease runs out. */
 export interface Claim extends Key {
@@ -33,17 +34,16 @@ export class WorkQueue {
     private readonly database: Queryable,
     private readonly schema: string,
     private readonly signals: Signals,
+    private readonly batcher: WriteBatcher,
   ) {}
 
   /** Given a transaction, the key is queued only if that commits. */
-  async enqueue({ kind, namespace, name }: Key, afterMs = 0, within = this.database): Promise<void> {
-    await within.query(`select ${this.schema}.enqueue($1, $2, $3, now() + $4 * interval '1 ms', $5)`, [
-      kind,
-      namespace,
-      name,
-      afterMs,
-      activeTraceparent() ?? null,
-    ]);
+  async enqueue({ kind, namespace, name }: Key, afterMs = 0, within?: Queryable): Promise<void> {
+    const traceparent = activeTraceparent() ?? null;
+    const sql = `select ${this.schema}.enqueue($1, $2, $3, now() + $4 * interval '1 ms', $5)`;
+    await (within
+      ? within.query(sql, [kind, namespace, name, afterMs, traceparent])
+      : this.batcher.submit({ action: 'enqueue', kind, namespace, name, afterMs, traceparent }));
   }
 
   subscribe(kind: string): Subscription {
@@ -87,22 +87,8 @@ export class WorkQueue {
     return rows.map(({ fence }) => fence);
   }
 
-  async finish({ fence }: Claim, { afterMs, failures, background }: Completion): Promise<void> {
-    if (afterMs === undefined) {
-      const cleared = await this.database.query(
-        `delete from ${this.schema}.queue where fence = $1 and due is null returning 1`,
-        [fence],
-      );
-      if (cleared.length > 0) return;
-    }
-    // A due time that is already set means that the key was added during the pass.
-    await this.database.query(
-      `update ${this.schema}.queue
-       set fence = null, lease_until = null, failures = $3, due = least(due, now() + $2 * interval '1 ms'),
-           background = $4 and due is null, traceparent = case when $4 and due is null then null else traceparent end
-       where fence = $1`,
-      [fence, afterMs ?? null, failures, background],
-    );
+  async finish({ fence }: Claim, completion: Completion): Promise<void> {
+    await this.batcher.submit({ action: 'finish', fence, ...completion });
   }
 
   /** For a database that only this process can open: whoever held a lease is dead. */

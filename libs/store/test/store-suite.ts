@@ -1,6 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { matchesSelector, parseSelector } from '@slipway/api';
-import { Keyring, openStore, OWNER_LABEL, Resources } from '../src/index.js';
+import { Keyring, openStore, OWNER_LABEL, Resources, Signals } from '../src/index.js';
+import { RecentChanges } from '../src/recent-changes.js';
+import { WriteBatcher } from '../src/write-batcher.js';
 import { eventually } from '../../../test/support/harness.js';
 
 let schemas = 0;
@@ -50,7 +52,8 @@ export function describeStore(database) {
       const { schema } = await fresh();
       const count = 200;
       const tables = await database().transaction(async (transaction) => {
-        const store = { resources: new Resources(transaction, schema) };
+        const [batcher, recent] = [new WriteBatcher(transaction, schema), new RecentChanges(new Signals())];
+        const store = { resources: new Resources(transaction, schema, batcher, recent) };
         for (let n = 0; n < count; n++) {
           const more = { enqueue: true, uniqueKey: `u${n}`, labels: { [OWNER_LABEL]: `o${n}` } };
           await put(store, `t${n}`, await put(store, `t${n}`, 0, more), more);
@@ -137,6 +140,33 @@ export function describeStore(database) {
         if (seen.push(...changes.map(({ version }) => version)) >= 320) break;
       }
       expect(seen).toEqual((await writes).flat().sort((a, b) => a - b));
+    });
+
+    test('a reader that is told of its own writes in memory sees what the log holds', async () => {
+      const store = await fresh();
+      const follow = () =>
+        store.changes.follow({ kind: 'Thing', name: 'a' }, 0, new AbortController().signal);
+      const shown = ({ version, type, previousLabels, document }) => ({
+        version,
+        type,
+        previousLabels,
+        document,
+      });
+      const [live, seen] = [follow(), []];
+      await live.next();
+      const writes = [
+        { labels: { x: '1' } },
+        { previousLabels: { x: '1' } },
+        {},
+        { action: 'remove', previousLabels: {} },
+      ];
+      for (const [index, more] of writes.entries()) {
+        await put(store, `other-${index}`, 0);
+        await put(store, 'a', seen.at(-1)?.version ?? 0, more);
+        while (seen.length === index) seen.push(...(await live.next()).value.changes.map(shown));
+      }
+      expect(seen.map(({ type }) => type)).toEqual(['ADDED', 'MODIFIED', 'MODIFIED', 'DELETED']);
+      expect(seen).toEqual((await follow().next()).value.changes);
     });
 
     test('a position that was pruned, or never reached, is out of range', async () => {
@@ -240,6 +270,42 @@ export function describeStore(database) {
     expect(await store.journal.read('revision', keyOf('live'), '0')).toEqual([]);
     expect(await store.journal.read('revision', keyOf('gone'))).toEqual([]);
     expect(await store.journal.read('event', keyOf('live'))).toEqual([]);
+  });
+
+  test('pruning keeps the newest 1,000 entries, and takes up only what has changed since the last time', async () => {
+    const store = await fresh();
+    const day = 86_400_000;
+    const numbers = (from, count) => Array.from({ length: count }, (_, n) => ({ n: from + n }));
+    const journal = `${store.schema}.journal`;
+    const stored = async (name) =>
+      (await database().query(`select document from ${journal} where name = $1 order by id`, [name])).map(
+        ({ document }) => document,
+      );
+    await store.journal.append('event', keyOf('loud'), 'u', numbers(0, 1005));
+    await store.journal.append('event', keyOf('quiet'), 'v', numbers(0, 3));
+    await store.prune(day);
+    expect([await stored('loud'), await stored('quiet')]).toEqual([numbers(5, 1000), numbers(0, 3)]);
+
+    await store.journal.append('event', keyOf('loud'), 'u', numbers(1005, 2));
+    const replica = await openStore(database(), { schema: store.schema });
+    await replica.prune(day, day);
+    expect(await stored('loud')).toHaveLength(1002);
+    await replica.prune(day);
+    expect(await stored('loud')).toEqual(numbers(7, 1000));
+  });
+
+  test('revisions that were spared for a live resource go once it has gone, or has a successor', async () => {
+    const store = await fresh();
+    const revision = (uid) => ({ revision: { uid, document: { uid } } });
+    const versions = {};
+    for (const name of ['stays', 'goes', 'renewed'])
+      versions[name] = await put(store, name, 0, revision(name));
+    await store.prune(-1000);
+    await put(store, 'goes', versions.goes, { action: 'remove' });
+    await put(store, 'renewed', versions.renewed, revision('successor'));
+    await store.prune(-1000);
+    const left = await database().query(`select uid from ${store.schema}.journal order by uid`);
+    expect(left).toEqual([{ uid: 'stays' }, { uid: 'successor' }]);
   });
 
   test('starting with a new first key rewrites what the old one sealed', async () => {

@@ -3,6 +3,8 @@ import type { Cache } from '../cache.js';
 import { type Controller, finalizerOf, skip } from '../controller.js';
 import { OWNER_LABEL } from '../ownership.js';
 import type { Pass } from '../pass.js';
+import { Crowd } from '../crowd.js';
+import { progressDelay } from '../delays.js';
 import { registerStatusHandler, type StatusHandlerOptions } from '../status-handler.js';
 import { ChildManager, type ChildOptions, type Removal } from './child-manager.js';
 import type { ChildSet, ChildSource, DesiredChild } from './children.js';
@@ -63,13 +65,15 @@ export function followChildren<R extends Resource>(
   controller: Controller<R>,
   options: GeneratingOptions,
 ): void {
-  for (const { cache } of options.sources) if (cache) followKind(controller, cache, options);
+  const owners = new Crowd();
+  for (const { cache } of options.sources) if (cache) followKind(controller, cache, options, owners);
 }
 
 function followKind<R extends Resource>(
   controller: Controller<R>,
   cache: Cache<Resource>,
   { name, condition }: GeneratingOptions,
+  crowd: Crowd,
 ): void {
   const owners = controller.cache;
   const isOurs = ({ metadata: { owner } }: Resource): boolean =>
@@ -85,7 +89,10 @@ function followKind<R extends Resource>(
       !after.status.observedGeneration
     )
       return;
-    if (child?.metadata.owner && isOurs(child)) controller.nudge(child.metadata.owner);
+    if (!child?.metadata.owner || !isOurs(child)) return;
+    const { owner } = child.metadata;
+    const delayMs = progressDelay(crowd.join(owner.uid));
+    controller.nudge(owner, isMereProgress(after, before) ? delayMs : 0);
   });
   cache.onSync(() => {
     // Owners that failed while the children's service was away need not sit out their retry delay.
@@ -103,4 +110,12 @@ function followKind<R extends Resource>(
       );
     }
   });
+}
+
+/** The child is still at work and has reached no milestone, so its owner has nothing to do but show that. */
+function isMereProgress(after: Resource | undefined, before: Resource | undefined): boolean {
+  const milestonesOf = (child: Resource | undefined): string =>
+    child?.status.conditions.flatMap(({ type, status }) => (status === 'True' ? type : [])).join() ?? '';
+  const isAtWork = after?.status.state === 'Processing' || after?.status.state === 'Deleting';
+  return isAtWork && milestonesOf(after) === milestonesOf(before);
 }

@@ -15,6 +15,7 @@ import { hadNoEffect, unavailable } from '@slipway/errors';
 import type { Logger } from '@slipway/telemetry';
 import type { EventInit } from '../events.js';
 import type { Pass } from '../pass.js';
+import type { Probing } from '../probes.js';
 import type { Acting, Reconciler, StepChange } from './reconciler.js';
 
 /** The loop's own notes, kept in the memo under `loop`. */
@@ -112,8 +113,12 @@ export class ActingPass implements Acting<Resource> {
   readonly secrets = (): Secrets => this.pass.secrets();
   readonly remember = (notes: object): Promise<void> => this.pass.remember(notes);
   readonly record = (event: EventInit): Promise<void> => this.pass.record(event);
-  readonly enqueueAfter = (ms: number): void => this.pass.enqueueAfter(ms);
   readonly assertHeld = (): void => this.pass.assertHeld();
+
+  readonly enqueueAfter = (ms: number, probing?: Probing): void => {
+    this.pass.enqueueAfter(ms);
+    this.pass.probing ??= probing;
+  };
 
   readonly saveStatus = async (): Promise<void> => {
     await this.pass.client.saveStatus(this.resource, this.status);

@@ -134,10 +134,11 @@ async function recordStep(change: StepChange, acting: ActingPass): Promise<void>
   if (acting.notes.lastStep === lastStep) return;
   const repair = acting.converged && !acting.resource.metadata.deleteTime && !isAdoption(change);
   const what = [change.object, change.id, change.note && `(${change.note})`].filter(Boolean).join(' ');
-  await acting.record({
+  const event = {
     reason: repair ? 'DriftRepaired' : EVENT_REASONS[change.action],
     message: repair ? `${change.action} ${what}` : what,
     change: toChange(acting.resource, change),
-  });
-  await acting.note({ lastStep });
+  };
+  // Both go into one commit.
+  await Promise.all([acting.record(event), acting.note({ lastStep })]);
 }

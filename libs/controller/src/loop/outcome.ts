@@ -1,5 +1,6 @@
 import type { State } from '@slipway/api';
 import { isConflict, isTransient, SlipwayError, toSlipwayError } from '@slipway/errors';
+import type { Probe } from '../probes.js';
 
 /** How a pass ends: done, waiting, or failed. */
 export interface Outcome {
@@ -15,6 +16,8 @@ export interface Outcome {
   readonly retryMs?: number | 'never';
   /** An early pass is unlikely to find anything new, so the time between them doubles. */
   readonly sparing?: boolean;
+  /** This is asked in place of early passes, which would read more. */
+  readonly probe?: Probe;
   /** The permissions with which the work would go on. */
   readonly needs?: readonly string[];
 }

@@ -1,6 +1,7 @@
 import type { Impact, PlanOptions, Resource, Secrets } from '@slipway/api';
 import type { Logger } from '@slipway/telemetry';
 import type { EventInit } from '../events.js';
+import type { Probing } from '../probes.js';
 import type { Outcome } from './outcome.js';
 
 /**
@@ -73,8 +74,8 @@ export interface Acting<R extends Resource, M extends object = object> extends R
   /** Merges notes into the memo and stores it now. Undefined removes a note. */
   remember(notes: Partial<M>): Promise<void>;
   record(event: EventInit): Promise<void>;
-  /** Brings the next pass forward, whatever the outcome. */
-  enqueueAfter(ms: number): void;
+  /** Brings the next pass forward, whatever the outcome, and further if the probe finds a change. */
+  enqueueAfter(ms: number, probing?: Probing): void;
   /** The loop calls this before each step. Call it between the writes of one step. */
   assertHeld(): void;
   /**

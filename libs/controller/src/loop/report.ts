@@ -2,17 +2,18 @@ import { timestampMs } from '@bufbuild/protobuf/wkt';
 import {
   findCondition,
   isDeleting,
+  keyOf,
   type Resource,
   setAwaitedPermissions,
   setState,
   type State,
 } from '@slipway/api';
-import { pollDelay } from '../delays.js';
+import { operationPollDelay, pollDelay } from '../delays.js';
 import type { Pass } from '../pass.js';
 import type { Outcome } from './outcome.js';
 
 /** A failure that a person must fix is looked at less eagerly than an operation under way. */
-const PATIENCE = { Processing: 1, Ready: 1, Warning: 3, Error: 5 } as const;
+const PATIENCE = { Ready: 1, Warning: 3, Error: 5 } as const;
 
 /**
  * Ends a pass: puts the outcome into `status` and stores it, records an event if the state or its
@@ -22,7 +23,7 @@ export async function reportOutcome<R extends Resource>(
   pass: Pass<R>,
   resource: R,
   status: R['status'],
-  { state: given, reason, message, retryMs, sparing, needs = [] }: Outcome,
+  { state: given, reason, message, retryMs, sparing, probe, needs = [] }: Outcome,
 ): Promise<void> {
   const state: State = isDeleting(resource) && given === 'Processing' ? 'Deleting' : given;
   const before = findCondition(resource.status, 'Ready');
@@ -32,17 +33,25 @@ export async function reportOutcome<R extends Resource>(
   setAwaitedPermissions(status, needs);
   status.observedGeneration = resource.metadata.generation;
   status.observedReconcileCount = resource.metadata.reconcileCount;
-  await pass.client.saveStatus(resource, status);
 
   const troubled = state === 'Error' || state === 'Warning';
   const changed =
     resource.status.state !== state || before?.reason !== reason || (troubled && before.message !== message);
+  await pass.client.saveStatus(resource, status);
   if (changed && retryMs !== 0) await pass.record({ type: troubled ? 'Warning' : 'Normal', reason, message });
 
   if (retryMs === 'never') pass.enqueueAfter('never');
   if (typeof retryMs !== 'number') return;
   const since = findCondition(status, 'Ready')?.lastUpdateTime;
   const waitedMs = since ? Date.now() - timestampMs(since) : 0;
-  const delayMs = pollDelay(waitedMs, Infinity) * PATIENCE[given];
+  if (probe) {
+    pass.probing = { probe, since: Date.now() - waitedMs, sparing };
+    pass.enqueueAfter(retryMs);
+    return;
+  }
+  const delayMs =
+    given === 'Processing'
+      ? operationPollDelay(waitedMs, pass.polling.join(keyOf(pass.key)))
+      : pollDelay(waitedMs, Infinity) * PATIENCE[given];
   pass.enqueueAfter(Math.min(sparing ? Math.max(delayMs, waitedMs) : delayMs, retryMs));
 }

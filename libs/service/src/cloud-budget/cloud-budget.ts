@@ -1,8 +1,8 @@
 import { currentLease, type Lease, workStartedAt } from '@slipway/controller';
-import { retryingReads, unavailable } from '@slipway/errors';
-import type { Budgets } from '@slipway/store';
+import { hasReason, retryingReads, unavailable } from '@slipway/errors';
 import { type CloudCall, observeCloudCall } from '@slipway/telemetry';
 import type { Config } from '../config.js';
+import type { BucketsOf } from './pooled-apis.js';
 import { TokenQueue } from './token-queue.js';
 
 /** Calls a second, by API. EC2 documents these two rates, and Compute Engine 1,500 a minute. */
@@ -19,6 +19,8 @@ const READ_TIMEOUT_MS = 30_000;
 /** A write may not wait long: what the pass read grows stale, and its intent's visibility window runs out. */
 const WRITE_TIMEOUT_MS = 5000;
 
+const isThrottled = hasReason('Throttled');
+
 type Call = Omit<CloudCall, 'cloud'>;
 type Hook<C> = <T>(call: Call & C, send: () => Promise<T>) => Promise<T>;
 
@@ -28,30 +30,44 @@ export class CloudBudget {
   private readonly passes = new Map<string, Set<Lease>>();
 
   constructor(
-    private readonly budgets: Pick<Budgets, 'take'>,
+    private readonly bucketsOf: BucketsOf,
     private readonly config: Pick<Config, 'cloudRates' | 'workers'>,
   ) {}
 
-  readonly aws: Hook<{ account: string; region: string }> = async (call, send) => {
+  readonly aws: Hook<{ account: string; region: string }> = (call, send) => {
     const place = `aws/${call.account || 'default'}/${call.service === 'iam' ? 'global' : call.region}`;
     // Credentials are fetched from within another call, which already holds a token.
-    if (call.action !== 'AssumeRole') await this.acquireToken(place, call);
-    return send();
+    return call.action === 'AssumeRole' ? send() : this.within(place, call, send);
   };
 
   readonly gcp: Hook<{ project: string }> = (call, send) =>
-    retryingReads(call, async () => {
-      if (call.service !== 'iamcredentials') await this.acquireToken(`gcp/${call.project}`, call);
-      return observeCloudCall({ cloud: 'gcp', ...call }, send);
+    retryingReads(call, () => {
+      const observed = (): ReturnType<typeof send> => observeCloudCall({ cloud: 'gcp', ...call }, send);
+      return call.service === 'iamcredentials'
+        ? observed()
+        : this.within(`gcp/${call.project}`, call, observed);
     });
 
-  private async acquireToken(place: string, { service, write }: Call): Promise<void> {
+  private async within<T>(place: string, call: Call, send: () => Promise<T>): Promise<T> {
+    const key = await this.acquireToken(place, call);
+    try {
+      return await send();
+    } catch (error) {
+      // Other tools use the account too, so its limit may be lower than ours.
+      if (isThrottled(error)) await this.queues.get(key)?.shrink();
+      throw error;
+    }
+  }
+
+  /** Returns the key of the bucket. */
+  private async acquireToken(place: string, { service, write }: Call): Promise<string> {
     const lease = currentLease();
     if (lease) this.admit(place, lease);
     const api = write ? `${service}:write` : service;
     const key = `${place}/${api}`;
     const queue =
-      this.queues.get(key) ?? new TokenQueue(this.budgets, key, rateOf(api, this.config.cloudRates));
+      this.queues.get(key) ??
+      new TokenQueue(this.bucketsOf(service), key, rateOf(api, this.config.cloudRates));
     this.queues.set(key, queue);
     const background = lease?.claim.background ?? false;
     // A pass needs all of its reads to get anywhere, so those of older passes go first. Writes go in turn.
@@ -64,6 +80,7 @@ export class CloudBudget {
         `waiting for the rate budget of ${api} in ${place}; cloudRates sets it`,
       );
     if (write) lease?.assertHeld();
+    return key;
   }
 
   /** A pass is turned away before its first call or not at all, so that no reads are wasted. */

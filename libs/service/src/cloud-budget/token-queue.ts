@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Budgets } from '@slipway/store';
+import type { Buckets } from './pooled-apis.js';
 
 const BURST_SECONDS = 5;
 /** Tokens are fetched a tenth of a second's worth at a time, so that few calls cost a query. */
@@ -23,7 +23,7 @@ export class TokenQueue {
   private serving = false;
 
   constructor(
-    private readonly budgets: Pick<Budgets, 'take'>,
+    private readonly budgets: Buckets,
     private readonly key: string,
     private readonly perSecond: number,
   ) {}
@@ -41,6 +41,12 @@ export class TokenQueue {
       queue.splice(place, 0, { since, until: now + timeoutMs, resolve, reject });
       if (!this.serving) void this.serve();
     });
+  }
+
+  /** For when the cloud has refused a call for its rate. */
+  shrink(): Promise<void> {
+    this.held = 0;
+    return this.budgets.shrink(this.key);
   }
 
   private async serve(): Promise<void> {

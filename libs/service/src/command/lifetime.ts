@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { hasReason } from '@slipway/errors';
 import { lockDirectory } from '@slipway/store';
 
@@ -53,6 +54,8 @@ export class Lifetime {
 
 /** Runs `start`, stays until a signal or a failure, and then cleans up. A second signal ends the process at once. */
 export async function runUntilSignal(start: (lifetime: Lifetime) => Promise<void>): Promise<void> {
+  // With memory to spare, V8 lets the heap grow to four times what is in use before it collects. Twice will do.
+  setFlagsFromString('--heap-growing-percent=100');
   const lifetime = new Lifetime();
   let started = false;
   let firstSignalAt: number | undefined;
