@@ -25,11 +25,11 @@ export interface ListOptions {
 /** One client of the SDK, in the session's project and at most one region or zone. */
 export class Catalog<T> {
   constructor(
-    private readonly session: Session,
+    protected readonly session: Session,
     private readonly client: SdkClientName,
     /** The request field that names an object, such as `network`. */
     protected readonly field: string,
-    private readonly place: { region?: string; zone?: string } = {},
+    protected readonly place: { region?: string; zone?: string } = {},
   ) {}
 
   async get(name: string): Promise<T> {
@@ -58,6 +58,14 @@ export class Catalog<T> {
     const action = `${this.client.replace(/^./, (first) => first.toLowerCase())}.${method}`;
     const request = { project: await this.session.project(), ...this.place, ...fields };
     return this.session.sdk(this.client, method, action, request);
+  }
+}
+
+/** What Google offers in a zone, which is worth keeping for a while. */
+class Offers<T> extends Catalog<T> {
+  override get(name: string): Promise<T> {
+    const key = [this.field, this.place.zone, name].join('/');
+    return this.session.catalogues.getOrRepeat(key, () => super.get(name));
   }
 }
 
@@ -162,7 +170,8 @@ export class Compute {
 
   /** The names of a region's zones, in order. Its AI zones take no ordinary machines, and are left out. */
   async zonesOf(region: string): Promise<string[]> {
-    return (await this.regions.get(region)).zones.map(nameOfLink).filter(isZone).sort();
+    const { zones } = await this.session.catalogues.getOrRepeat(region, () => this.regions.get(region));
+    return zones.map(nameOfLink).filter(isZone).sort();
   }
 
   instances(zone: string): Catalog<Types.Instance> {
@@ -170,11 +179,11 @@ export class Compute {
   }
 
   machineTypes(zone: string): Catalog<Types.MachineType> {
-    return new Catalog(this.session, 'MachineTypes', 'machineType', { zone });
+    return new Offers(this.session, 'MachineTypes', 'machineType', { zone });
   }
 
   acceleratorTypes(zone: string): Catalog<Types.AcceleratorType> {
-    return new Catalog(this.session, 'AcceleratorTypes', 'acceleratorType', { zone });
+    return new Offers(this.session, 'AcceleratorTypes', 'acceleratorType', { zone });
   }
 
   /** The Shared VPC host project that this project is attached to, if any. */
@@ -197,6 +206,7 @@ export class Compute {
   /** The quotas that hold for the whole project. A region has its own. */
   async projectQuotas(): Promise<readonly Types.Quota[]> {
     const projects = new Catalog<{ quotas: Types.Quota[] }>(this.session, 'Projects', 'project');
-    return (await projects.get(await this.session.project())).quotas;
+    const project = await this.session.project();
+    return (await this.session.underWay.getOrRepeat('quotas', () => projects.get(project))).quotas;
   }
 }

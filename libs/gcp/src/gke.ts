@@ -32,7 +32,9 @@ export class Gke {
   ) {}
 
   getServerConfig(): Promise<GkeServerConfig> {
-    return this.call('getServerConfig', 'locations.getServerConfig', []);
+    return this.session.catalogues.getOrRepeat(`serverConfig/${this.location}`, () =>
+      this.call('getServerConfig', 'locations.getServerConfig', []),
+    );
   }
 
   fetchUpgradeInfo(cluster: string): Promise<protos.google.container.v1.IClusterUpgradeInfo> {

@@ -26,11 +26,8 @@ export class ServiceUsage {
     const parent = `projects/${await this.session.project()}`;
     const request = { parent, names: apis.map((api) => `${parent}/services/${segment(api)}`) };
     type Answer = { services: { name: string; state: string }[] };
-    const [{ services }] = await this.session.sdk<Answer>(
-      'ServiceUsage',
-      'batchGetServices',
-      'services.batchGet',
-      request,
+    const [{ services }] = await this.session.underWay.getOrRepeat(apis.join(), () =>
+      this.session.sdk<Answer>('ServiceUsage', 'batchGetServices', 'services.batchGet', request),
     );
     return apis.filter(
       (api) => !services.some(({ name, state }) => nameOfLink(name) === api && state === 'ENABLED'),

@@ -90,10 +90,21 @@ export async function callSdk(
   clients.set(name, client);
   if (!client[method]) throw new Error(`${name}Client has no method ${method}`);
   const sender = String(++lastSender);
-  senders.set(sender, send);
+  // A failure goes around the SDK, which would build Google's error protos anew to look into each one.
+  const failures: unknown[] = [];
+  senders.set(sender, (outgoing) =>
+    send(outgoing).catch((error: unknown) => {
+      failures.push(error);
+      return '';
+    }),
+  );
   try {
     const otherArgs = { headers: { [SENDER_HEADER]: [sender] } };
-    return await client[method](request, { retry: null, autoPaginate: false, otherArgs });
+    const answer = await client[method](request, { retry: null, autoPaginate: false, otherArgs });
+    if (failures.length > 0) throw failures[0];
+    return answer;
+  } catch (error) {
+    throw failures[0] ?? error;
   } finally {
     senders.delete(sender);
   }

@@ -1,3 +1,4 @@
+import { ReadCache } from '@slipway/controller';
 import { hasReason, wrap } from '@slipway/errors';
 import { authorizationHeaders, type Credentials } from './credentials.js';
 import { type HttpRequest, parseAnswer, sendOnce } from './http.js';
@@ -29,10 +30,16 @@ export interface RestOptions {
 
 /** These APIs must be on in the project that a call is billed to, which by default is the identity's own. */
 const BILLED_TO_CALLER = ['servicenetworking', 'cloudresourcemanager', 'iam'];
+const CATALOGUE_MS = 10 * 60_000;
 const mayNotBill = hasReason('UserProjectDenied');
 
 /** Makes calls with one identity in one project. */
 export class Session {
+  /** What Google offers, which no call of ours changes. */
+  readonly catalogues = new ReadCache(CATALOGUE_MS);
+  /** Reads of the whole project, which the checks that run at the same time share. */
+  readonly underWay = new ReadCache();
+
   constructor(
     private readonly settings: GcpSettings,
     readonly credentials: Credentials,
