@@ -66,6 +66,17 @@ export function blocksBetween(first: number, last: number): string[] {
   return within(blockAt(0, 0));
 }
 
+/** The fewest blocks that cover the same addresses, in order. */
+export function mergeBlocks(cidrs: readonly string[]): string[] {
+  const runs: { first: number; last: number }[] = [];
+  for (const { first, last } of sorted(cidrs)) {
+    const run = runs.at(-1);
+    if (run && first <= run.last + 1) run.last = Math.max(run.last, last);
+    else runs.push({ first, last });
+  }
+  return runs.flatMap(({ first, last }) => blocksBetween(first, last));
+}
+
 type Span = Pick<Block, 'first' | 'last'>;
 
 function search(span: Span, prefix: number, occupied: readonly Block[]): string | undefined {

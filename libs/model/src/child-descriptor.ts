@@ -45,7 +45,7 @@ export function entriesOf(spec: EnvironmentSpec, list: EntryList): readonly Entr
 }
 
 export interface Expansion<Child extends Resource> {
-  /** `driftPolicy` and `paused` are added from the Environment. */
+  /** A new message, to which `driftPolicy` and `paused` are added from the Environment. */
   readonly spec: Child['spec'];
   /** The children that it needs, as `Kind/name`. The first is its parent in a tree. */
   readonly dependsOn: readonly string[];
@@ -81,6 +81,8 @@ export interface ChildDescriptor<
 
   /** Whether others can build on it. By default it must have carried out all that is asked of it. */
   isUsable?(child: Child): boolean;
+  /** Whether a child of this other kind can start on it, although it is not usable by all yet. */
+  sufficesFor?(child: Child, dependent: string): boolean;
   /** Kinds of dependency that it waits for only until they have failed. */
   readonly goesOnWithout?: readonly string[];
   /** The facts that its spec needs, and that are not known yet. */
@@ -99,6 +101,10 @@ export interface ChildDescriptor<
   readonly safeguards?: readonly string[];
 
   readonly teardownStage: (typeof TEARDOWN_STAGES)[number];
+  /** Kinds of an earlier stage that do not use it, and so do not hold its deletion back. */
+  readonly goesBeside?: readonly string[];
+  /** A spec that gives up, ahead of its own stage, what the `remaining` children no longer need. */
+  windDown?(child: Child, remaining: readonly Resource[]): Child['spec'] | undefined;
   /** What its deletion is allowed when the whole Environment goes. */
   readonly teardownAllow?: readonly string[];
   /** What its removal from the spec needs, besides what its kind's `guardDeletion` says. */

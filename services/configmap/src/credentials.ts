@@ -145,7 +145,12 @@ export class CredentialCache {
     const { access, expiresAt = Infinity } = await this.source(cluster);
     const result = await attempt(access);
     const now = this.now();
-    for (const [other, { renewAt }] of this.#entries) if (renewAt <= now) this.#entries.delete(other);
+    // The oldest come first, and none is kept longer than MAX_AGE_MS.
+    for (const [other, { renewAt }] of this.#entries) {
+      if (renewAt > now) break;
+      this.#entries.delete(other);
+    }
+    this.#entries.delete(key);
     this.#entries.set(key, { access, renewAt: Math.min(expiresAt - RENEW_EARLY_MS, now + MAX_AGE_MS) });
     return result;
   }

@@ -95,6 +95,7 @@ export async function observeNodes(resource: NodePool, observed: Observed, label
   }
   try {
     observed.clusterNodes = await cloud.connect(controlPlane);
+    observed.nodeLabel = label;
     observed.nodes = await observed.clusterNodes.list(poolOf(resource).name, label);
   } catch (error) {
     const context = hasKind('Unauthenticated', 'PermissionDenied')(error)

@@ -28,6 +28,8 @@ export interface Observed {
   /** The pool's nodes by instance id; absent if they were not needed, or could not be read. */
   nodes?: ReadonlyMap<string, NodeState>;
   clusterNodes?: ClusterNodes;
+  /** The label by which the nodes were listed, unless it is Slipway's own. */
+  nodeLabel?: string;
   clusterError?: SlipwayError;
   /** The spec with Slipway's own choices filled in; absent while an operation runs, or if it cannot be worked out. */
   resolved?: ResolvedSpec;

@@ -33,5 +33,6 @@ export const ipRangeChild: ChildDescriptor<IpRange, 'ipRanges'> = {
   hasReported: ({ status }) => status.cidr !== '',
   followsZones: true,
   teardownStage: 'ranges',
+  goesBeside: ['Cluster'],
   cloudId: ({ status }) => status.id || status.addressSpaceId,
 };

@@ -1,5 +1,5 @@
 import { create } from '@bufbuild/protobuf';
-import type { Kind } from '@slipway/api';
+import { isConditionTrue, isDeleting, isObserved, type Kind } from '@slipway/api';
 import {
   type Network,
   type NetworkLayout,
@@ -22,6 +22,9 @@ import {
   zonesToKeep,
 } from './layout.js';
 import { refusalInSharedVpc } from './shared-vpc.js';
+
+/** The condition of a new Network whose subnets can be used, until its way to the internet works too. */
+export const SUBNETS_READY = 'SubnetsReady';
 
 export const networkKind: Kind<Network> = {
   name: 'Network',
@@ -91,7 +94,19 @@ export const networkChild: ChildDescriptor<Network> = {
     ...(subnetwork && { gcpNetwork: { network: networkId, subnetwork, podRange, serviceRange } }),
   }),
   hasReported: ({ status }) => status.privateSubnetIds.length > 0 || status.subnetwork !== '',
+  // Only nodes need the way to the internet.
+  sufficesFor: (network, dependent) =>
+    dependent !== 'NodePool' && isObserved(network) && isConditionTrue(network.status, SUBNETS_READY),
   teardownStage: 'network',
+  windDown({ spec, status }, remaining) {
+    const hasGateways = spec.provider === 'aws' && !spec.layout?.existing && status.natAddresses.length > 0;
+    // The cloud has accepted the control plane's deletion, so there is no way back.
+    const isClusterGoing = remaining.some(
+      (other) =>
+        other.kind === 'Cluster' && isDeleting(other) && Reflect.get(other.status, 'phase') === 'Deleting',
+    );
+    return hasGateways && isClusterGoing && !spec.closing ? { ...spec, closing: true } : undefined;
+  },
   cloudId: ({ status }) => status.networkId,
   summarize: (summary, { status }) =>
     Object.assign(summary, {

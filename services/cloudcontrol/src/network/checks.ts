@@ -3,7 +3,7 @@ import { checkIfAllowed } from '@slipway/aws';
 import { overlaps } from '@slipway/cidr';
 import { type Finding, mayRecreate, vanished } from '@slipway/controller';
 import { remake } from '@slipway/model';
-import type { Occupant } from '../shared/account-ranges.js';
+import { blocksOf, type Occupant } from '../shared/account-ranges.js';
 import { CLOUD_TRAITS, offeredZones } from '../shared/clouds.js';
 import type { LedgerEntry, Reservation } from '../shared/ledger.js';
 import { isBuilt } from '../shared/scopes.js';
@@ -45,7 +45,8 @@ export function checkRepeats(
     what: theirs === namespace ? `${kind}/${name}` : 'another namespace',
   }));
   return ranges.flatMap(({ cidr }): Finding[] => {
-    const other = [...holders, ...inAccount].find((each) => overlaps(each.cidr, cidr));
+    const isInAccount = blocksOf(inAccount).some((block) => overlaps(block, cidr));
+    const other = [...holders, ...(isInAccount ? inAccount : [])].find((each) => overlaps(each.cidr, cidr));
     if (!other) return [];
     const message = `${cidr} overlaps ${other.cidr} of ${other.what}, so the two networks can never be peered`;
     return [{ severity: 'warning', reason: 'CidrOverlap', message }];

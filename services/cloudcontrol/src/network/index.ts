@@ -25,7 +25,7 @@ import {
 } from '@slipway/model';
 import { READ, type Route, route } from '@slipway/rpc';
 import type { ServiceContext } from '@slipway/service';
-import { rangesInAccount } from '../shared/account-ranges.js';
+import { dropKeptListings, rangesInAccount } from '../shared/account-ranges.js';
 import { chooseZones, offeredZones } from '../shared/clouds.js';
 import { formerNetworks } from '../shared/former-networks.js';
 import { sharedOf } from '../shared/index.js';
@@ -66,6 +66,7 @@ export function registerNetworks(context: ServiceContext): void {
   context.addRoutes(allocationRoutes(ledger, context.config.cloudcontrol));
 
   controller.cache.onChange((after, before) => {
+    if (!after) dropKeptListings();
     if (after && shapeOf(after) !== shapeOf(before)) {
       scopeIndex.nudge([ipRangeKind, nfsInstanceKind, vpcPeeringKind], scopeNameOf(after));
     }

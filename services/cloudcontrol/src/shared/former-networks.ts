@@ -3,7 +3,7 @@ import { ownerInTags } from '@slipway/aws';
 import { type FormerObject, formerObject, isLeft, type Owner, type Reading } from '@slipway/controller';
 import { ownerInDescription } from '@slipway/gcp';
 import type { Cloud } from '@slipway/model';
-import { networksInProject, vpcsInAccount } from './account-ranges.js';
+import { knownNetworks, vpcsInAccount } from './account-ranges.js';
 import type { ScopedResource } from './scope-index.js';
 import type { NetworkedScope, ResolvedScope } from './scopes.js';
 
@@ -11,10 +11,12 @@ const LISTERS: Record<Cloud, (scope: ResolvedScope) => Promise<{ id: string; own
   aws: async (scope) =>
     (await vpcsInAccount(scope)).map(({ id, tags }) => ({ id, owner: ownerInTags(tags) })),
   gcp: async (scope) =>
-    (await networksInProject(scope)).map(({ name, description }) => ({
-      id: name,
-      owner: ownerInDescription(description),
-    })),
+    (await knownNetworks(scope))
+      .filter(({ description }) => description?.includes(scope.clusterName))
+      .map(({ name, description }) => ({
+        id: name,
+        owner: ownerInDescription(description),
+      })),
 };
 
 /** The networks that Slipway made for the Scope's cluster. */

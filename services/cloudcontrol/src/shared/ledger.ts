@@ -1,6 +1,5 @@
 import type { Resource } from '@slipway/api';
 import type { CloudcontrolSettings } from '@slipway/api/cloudcontrol';
-import { blocksBetween } from '@slipway/cidr';
 import {
   type Controller,
   currentFence,
@@ -9,8 +8,16 @@ import {
   type Owner,
   skip,
 } from '@slipway/controller';
-import { type Key, lockForTransaction, type Queryable, type Store } from '@slipway/store';
+import {
+  type Key,
+  afterGathering,
+  batchedByTurn,
+  lockForTransaction,
+  type Queryable,
+  type Store,
+} from '@slipway/store';
 import { assertWithinShare } from './address-share.js';
+import { Occupancy, type Occupied, ROW_CHECKSUM } from './occupancy.js';
 
 export type Purpose = 'nodes' | 'pods' | 'services' | 'secondary' | 'range';
 
@@ -47,11 +54,19 @@ const COLUMNS = 'owner_uid as "ownerUid", cidr, purpose, allocated, kind, namesp
 
 /** Every address range that a Network or an IpRange holds, in all namespaces. */
 export class Ledger {
+  private readonly occupancy: Occupancy;
+  private readonly holdings = batchedByTurn(
+    (uids: readonly string[]) => this.heldByEach(uids, this.store.database),
+    afterGathering,
+  );
+
   constructor(
     private readonly store: Store,
     /** If given, each namespace is held to its share of the pool. */
     readonly shares?: CloudcontrolSettings,
-  ) {}
+  ) {
+    this.occupancy = new Occupancy(store.schema);
+  }
 
   entries(through: Queryable = this.store.database): Promise<LedgerEntry[]> {
     return through.query(
@@ -60,20 +75,8 @@ export class Ledger {
   }
 
   /** What is held, with neighbours merged, so that the answer stays short however large the fleet. */
-  async occupied(through: Queryable = this.store.database): Promise<string[]> {
-    const runs = await through.query<{ first: number; last: number }>(
-      `with spans as materialized (
-         select cidr::inet - '0.0.0.0' as first, broadcast(cidr::inet) - '0.0.0.0' as last
-         from ${this.store.schema}.ledger),
-       reached as (
-         select first, max(last) over (order by first rows between unbounded preceding and 1 preceding) as before
-         from (select first, last from spans union all select 2::bigint << 32, null) ends),
-       starts as (
-         select first, lead(before) over (order by first) as last from reached
-         where before is null or first > before + 1)
-       select first::float8, last::float8 from starts where last is not null`,
-    );
-    return runs.flatMap(({ first, last }) => blocksBetween(first, last));
+  async occupied(): Promise<string[]> {
+    return (await this.occupancy.read(this.store.database)).blocks;
   }
 
   async overlapping(cidrs: readonly string[]): Promise<LedgerEntry[]> {
@@ -85,11 +88,16 @@ export class Ledger {
     );
   }
 
-  heldBy(uid: string, through: Queryable = this.store.database): Promise<LedgerEntry[]> {
-    return through.query(
-      `select ${COLUMNS} from ${this.store.schema}.ledger where owner_uid = $1 order by cidr::cidr`,
-      [uid],
+  heldBy(uid: string): Promise<LedgerEntry[]> {
+    return this.holdings.load(uid);
+  }
+
+  private async heldByEach(uids: readonly string[], through: Queryable): Promise<LedgerEntry[][]> {
+    const entries = await through.query<LedgerEntry>(
+      `select ${COLUMNS} from ${this.store.schema}.ledger where owner_uid = any($1::text[]) order by cidr::cidr`,
+      [uids],
     );
+    return uids.map((uid) => entries.filter(({ ownerUid }) => ownerUid === uid));
   }
 
   /**
@@ -101,35 +109,42 @@ export class Ledger {
     network: string,
     choose: (entries: LedgerEntry[]) => Reservation[],
   ): Promise<Reservation[]> {
-    return this.claimBy(holder, network, async (transaction) => choose(await this.entries(transaction)));
+    return this.claimBy(holder, network, async (transaction) => ({
+      chosen: choose(await this.entries(transaction)),
+    }));
   }
 
   /** As `claim`, for a Network, whose choice depends only on what is occupied. */
   claimFree(holder: Holder, choose: (occupied: string[]) => Reservation[]): Promise<Reservation[]> {
-    return this.claimBy(holder, '', async (transaction) => choose(await this.occupied(transaction)));
+    return this.claimBy(holder, '', async (transaction) => {
+      const before = await this.occupancy.read(transaction);
+      return { chosen: choose(before.blocks), before };
+    });
   }
 
   private claimBy(
     holder: Holder,
     network: string,
-    choose: (transaction: Queryable) => Promise<Reservation[]>,
+    choose: (transaction: Queryable) => Promise<{ chosen: Reservation[]; before?: Occupied }>,
   ): Promise<Reservation[]> {
     const { schema } = this.store;
     const { uid, namespace, name } = holder.metadata;
     return this.store.fenced(currentFence(), async (transaction) => {
       await lockForTransaction(transaction, `${schema}.ledger`);
-      const held = await this.heldBy(uid, transaction);
+      const [held = []] = await this.heldByEach([uid], transaction);
       if (held.length > 0) return held;
-      const chosen = await choose(transaction);
+      const { chosen, before } = await choose(transaction);
       // Checked while the claim has its turn, so that claims on several replicas cannot add up to more.
       await this.checkRoom(holder, () => chosen, transaction);
-      for (const { cidr, purpose, allocated } of chosen) {
-        await transaction.query(`delete from ${schema}.ledger where kind = $1 and cidr = $2`, [ORPHAN, cidr]);
-        await transaction.query(`insert into ${schema}.ledger values ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, [
-          ...[uid, cidr, purpose, allocated],
-          ...[holder.kind, namespace, name, holder.spec.scope, network],
-        ]);
-      }
+      const rows = await transaction.query<{ cidr: string; checksum: string }>(
+        `with chosen as (
+           select * from json_to_recordset($1::text::json) as c(cidr text, purpose text, allocated boolean)),
+         adopted as (delete from ${schema}.ledger where kind = $2 and cidr in (select cidr from chosen))
+         insert into ${schema}.ledger select $3, cidr, purpose, allocated, $4, $5, $6, $7, $8 from chosen
+         returning cidr, ${ROW_CHECKSUM}::text as checksum`,
+        [JSON.stringify(chosen), ORPHAN, uid, holder.kind, namespace, name, holder.spec.scope, network],
+      );
+      if (before) this.occupancy.add(before, rows);
       return chosen;
     });
   }

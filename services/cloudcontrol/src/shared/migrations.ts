@@ -21,4 +21,9 @@ export const MIGRATIONS: readonly Migration[] = [
         holder text not null,
         expires_at timestamptz not null)`,
   },
+  {
+    number: 2,
+    readableFrom: 1,
+    sql: (schema) => `create index on ${schema}.ledger (kind, namespace, name)`,
+  },
 ];

@@ -2,7 +2,7 @@ import type { CloudcontrolSettings, NetworkSpec } from '@slipway/api/cloudcontro
 import { DOCKER_BRIDGE, firstFree, overlaps } from '@slipway/cidr';
 import { SlipwayError } from '@slipway/errors';
 import { type Cloud, remake } from '@slipway/model';
-import type { Occupant } from './account-ranges.js';
+import { blocksOf, type Occupant } from './account-ranges.js';
 import type { Purpose, Reservation } from './ledger.js';
 
 type RangeNeed = [purpose: Purpose, field: 'cidr' | 'podCidr' | 'serviceCidr', prefix: number];
@@ -32,7 +32,7 @@ export function chooseNetworkRanges(
   for (const cidr of given) refuseReserved(cidr, settings.reserved);
   const occupied = [...held, ...settings.reserved, ...given, DOCKER_BRIDGE];
   if (clusterServiceCidr) occupied.push(clusterServiceCidr);
-  const avoided = inAccount.map(({ cidr }) => cidr);
+  const avoided = blocksOf(inAccount);
   return needs.map(([purpose, field, prefix]) => {
     const cidr =
       layout?.[field] ||

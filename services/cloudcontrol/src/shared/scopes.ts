@@ -59,7 +59,7 @@ export type Lookup<T> =
   | { readonly found: T; readonly obstacle?: undefined }
   | { readonly found?: undefined; readonly obstacle: Outcome };
 
-/** A Network publishes where nodes go only once it has been complete. */
+/** A Network publishes its subnets once they and their route tables exist. Its gateways may still be on their way. */
 export function isBuilt({ status }: Network): boolean {
   return status.privateSubnetIds.length > 0 || status.subnetwork !== '';
 }

@@ -2,7 +2,7 @@ import type { Addon } from '@aws-sdk/client-eks';
 import type { EksAddon } from '@slipway/api/clusteroperator';
 import { isOwnedBy, parseArn, type Tags } from '@slipway/aws';
 import { canonicalJson } from '@slipway/change-detection';
-import { failed, type Outcome, waiting } from '@slipway/controller';
+import { failed, type Outcome, type Probe, waiting } from '@slipway/controller';
 import { unlessNotFound } from '@slipway/errors';
 import { parseAddonValues, runsCoreDnsOnFargate, usesIrsa } from '@slipway/model';
 import {
@@ -289,8 +289,23 @@ export function removalStep({ aws, name }: EksContext, addonName: string, note?:
   );
 }
 
-export function awaitAddons(names: readonly string[]): Outcome {
-  return waiting('AddonsChanging', `EKS is working on add-ons: ${names.join(', ')}`, POLL_MS);
+export function awaitAddons(context: EksContext, names: readonly string[], live: LiveAddons): Outcome {
+  const outcome = waiting('AddonsChanging', `EKS is working on add-ons: ${names.join(', ')}`, POLL_MS);
+  // Every one must be done, so it is enough to watch one. One that this pass did not find is new.
+  const name = names.findLast((each) => (live.get(each)?.status ?? 'CREATING') === 'CREATING');
+  return name ? { ...outcome, probe: addonProbe(context, name, 'CREATING') } : outcome;
+}
+
+/** Whether the add-on has left this status. */
+export function addonProbe(
+  { aws, name: clusterName }: EksContext,
+  addonName: string,
+  status?: string,
+): Probe {
+  return async () => {
+    const found = await unlessNotFound((await aws.eks()).describeAddon({ clusterName, addonName }));
+    return found?.addon?.status !== status;
+  };
 }
 
 export function installFailure({ addonName = '', health }: Addon): Outcome {

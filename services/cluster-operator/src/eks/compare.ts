@@ -16,7 +16,7 @@ import {
 } from '@slipway/controller';
 import { minorOf, remake } from '@slipway/model';
 import { entryRemovalSteps, entrySteps, nodePoolRightsSteps, wantedEntries } from './access-entries.js';
-import { addonTagSteps, awaitAddons, wantedAddons } from './addons.js';
+import { addonProbe, addonTagSteps, awaitAddons, wantedAddons } from './addons.js';
 import { isAdopted } from './adopted.js';
 import { adoptionOf } from './adoption.js';
 import { autoModeSteps, leavesAutoMode } from './auto-mode.js';
@@ -47,7 +47,7 @@ import { LATEST, versionSteps } from './versions.js';
 import { identityRoles, wantedRoles } from './wanted-roles.js';
 import { bindingNotesOf, identitySteps, revocationSteps } from './workload-identities.js';
 
-const ADDON_POLL_MS = { first: 2_000, last: 120_000 };
+const ADDON_RECHECK_MS = 120_000;
 
 export function compare(observed: Observed): EksStep[] {
   const { context, candidate } = observed;
@@ -69,7 +69,8 @@ function compareOwn(observed: Observed): EksStep[] {
   if (lost?.needs && mayRecreate(context.resource)) return [startAfresh];
   if (lost) return [{ outcome: lost }];
   const wait = [...observedNotes(observed), ...(cluster ? waitSteps(context, cluster) : [])];
-  if (observed.installing) return [...wait, { outcome: awaitAddons(observed.installing) }];
+  if (observed.installing)
+    return [...wait, { outcome: awaitAddons(context, observed.installing, observed.addons) }];
   if (observed.brief) return wait;
 
   const firstRoles = wantedRoles(context, account);
@@ -117,7 +118,7 @@ function compareOwn(observed: Observed): EksStep[] {
         roleRemovalStep(context, purpose),
       ]),
     ...noteStep(context, inventory),
-    ...(cluster && unhealthyAddons(observed).length > 0 ? [watchAddons] : []),
+    ...(cluster ? watchAddons(observed) : []),
     ...lateRoleSteps(context, allRoles, roles),
     ...(cluster ? haltOn<Cluster, Memo>(versionAhead(context, cluster)) : []),
   ];
@@ -297,12 +298,15 @@ function versionAhead({ resource }: EksContext, { version = '' }: EksCluster): O
   return warning('VersionAhead', message);
 }
 
-/** Add-ons turn healthy when nodes join, which nothing tells us of. Each read is a full one, so they thin out fast. */
-const watchAddons: EksStep = {
-  act(acting) {
+/** Add-ons turn healthy when nodes join, which nothing tells us of. */
+function watchAddons(observed: Observed): EksStep[] {
+  const [name] = unhealthyAddons(observed);
+  if (!name) return [];
+  const probe = addonProbe(observed.context, name, observed.addons.get(name)?.status);
+  const act: EksStep['act'] = (acting) => {
     const since = findCondition(acting.status, 'AddonsReady')?.lastUpdateTime;
-    const waitedMs = since ? Date.now() - timestampMs(since) : 0;
-    acting.enqueueAfter(Math.min(Math.max(waitedMs / 2, ADDON_POLL_MS.first), ADDON_POLL_MS.last));
+    acting.enqueueAfter(ADDON_RECHECK_MS, { probe, since: since ? timestampMs(since) : Date.now() });
     return Promise.resolve();
-  },
-};
+  };
+  return [{ act }];
+}

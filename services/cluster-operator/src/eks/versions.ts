@@ -127,7 +127,7 @@ function presenceSteps(
   return [
     ...(installs ? noteStep(context, { installAttempt: attemptOf(context.resource) }) : []),
     ...steps,
-    ...(awaited.size > 0 ? [{ outcome: awaitAddons([...awaited].sort()) }] : []),
+    ...(awaited.size > 0 ? [{ outcome: awaitAddons(context, [...awaited].sort(), facts.addons) }] : []),
     ...refusals,
   ];
 }

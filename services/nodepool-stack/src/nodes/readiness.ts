@@ -1,5 +1,5 @@
 import type { NodePool } from '@slipway/api/nodepoolstack';
-import { failed, type Outcome, waiting, warning } from '@slipway/controller';
+import { failed, type Outcome, type Probe, waiting, warning } from '@slipway/controller';
 import type { Stack } from '../model.js';
 import { poolOf } from '../names.js';
 import type { Observed, PoolActing, PoolStep } from '../observed.js';
@@ -48,10 +48,23 @@ export function awaitNodes(
     late === undefined ? `group ${group.name} has yet to launch the rest` : whyNotReady(observed, late);
   const message = `${ready.length} of ${group.desired} nodes are Ready; ${detail}`;
   const overdue = observed.now - stack.changedAt > JOIN_PATIENCE_MS;
-  return [
-    ...steps,
-    { outcome: overdue ? warning('NodesNotReady', message, 30_000) : waiting('NodesJoining', message) },
-  ];
+  const probe = instancesIn(group, 'InService').length >= needed ? joinProbe(resource, observed) : undefined;
+  const joining = { ...waiting('NodesJoining', message), probe };
+  return [...steps, { outcome: overdue ? warning('NodesNotReady', message, 30_000) : joining }];
+}
+
+/** Once the instances run, only the cluster can have news of them. */
+function joinProbe(resource: NodePool, observed: Observed): Probe | undefined {
+  const { clusterNodes, nodeLabel } = observed;
+  if (!clusterNodes) return undefined;
+  const stateOf = (seen: Observed): string =>
+    instancesIn(seen.group, 'InService')
+      .map((id) => (seen.nodes?.get(id)?.ready ? 'Ready' : whyNotReady(seen, id)))
+      .join();
+  return async () => {
+    const nodes = await clusterNodes.list(poolOf(resource).name, nodeLabel);
+    return stateOf({ ...observed, nodes }) !== stateOf(observed);
+  };
 }
 
 function outcomeOfDrains(observed: Observed): Outcome | undefined {

@@ -117,8 +117,11 @@ export async function readReceipt(client: Client<Environment>, name: ResourceNam
  */
 function sinceDeletion(events: Event[], deleteTime: Timestamp): Event[] {
   const opening = events.findLastIndex(({ reason, message }) => reason === 'Deleting' && !message);
-  if (opening >= 0) return events.slice(opening + 1);
-  return events.filter(({ time }) => time && timestampMs(time) >= timestampMs(deleteTime));
+  return events.filter(({ time, change }, index) => {
+    const isLater = time !== undefined && timestampMs(time) >= timestampMs(deleteTime);
+    // A child that is wound down removes some objects before its own deletion opens.
+    return opening < 0 ? isLater : index > opening || (isLater && change?.action === 'delete');
+  });
 }
 
 /**

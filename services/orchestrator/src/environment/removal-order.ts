@@ -13,6 +13,14 @@ export function firstToGo(leaving: readonly Resource[]): Resource[] {
   });
 }
 
+/** Of the children that are left in a teardown, those that may go now. */
+export function dueInTeardown(remaining: readonly Resource[]): Resource[] {
+  const holdsBack = (other: Resource, child: Resource): boolean =>
+    teardownStageOf(other) < teardownStageOf(child) &&
+    !descriptorOf(child.kind).goesBeside?.includes(other.kind);
+  return firstToGo(remaining.filter((child) => !remaining.some((other) => holdsBack(other, child))));
+}
+
 /** Set while other children that have left the spec must be gone before this one goes. */
 export function waitForEarlierRemovals(child: Resource, leaving: readonly Resource[]): Wait | undefined {
   const ordered = leaving.filter(({ kind }) => descriptorOf(kind).firstToGo !== undefined);

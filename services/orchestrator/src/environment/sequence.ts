@@ -170,6 +170,7 @@ function waitForDependencies(wanted: WantedChild, placed: ReadonlyMap<string, Pl
     const descriptor = descriptorOf(child.kind);
     if (descriptor.isUsable) return !descriptor.isUsable(child);
     if (dependency.blocked || !hasSpec(dependency, child)) return true;
+    if (descriptor.sufficesFor?.(child, wanted.kind.name)) return false;
     const hasFailed = isObserved(child) && child.status.state === 'Error';
     return !isCarriedOut(child) && !(hasFailed && own.goesOnWithout?.includes(child.kind));
   });

@@ -1,5 +1,5 @@
 import { timestampMs } from '@bufbuild/protobuf/wkt';
-import { isDeleting, referenceTo } from '@slipway/api';
+import { isDeleting, referenceTo, type Resource } from '@slipway/api';
 import { ClusterService } from '@slipway/api/clusteroperator';
 import type { Environment } from '@slipway/api/orchestrator';
 import {
@@ -12,7 +12,7 @@ import {
   skip,
 } from '@slipway/controller';
 import { hasReason, messageOf } from '@slipway/errors';
-import { childrenOf, clusterKind, descriptorOf, teardownStageOf } from '@slipway/model';
+import { childrenOf, clusterKind, descriptorOf } from '@slipway/model';
 import type { Connection } from '@slipway/rpc';
 import { findLost, recordsOf } from './child-records.js';
 import type { PassContext, PlanContext } from './context.js';
@@ -26,7 +26,7 @@ import {
   stateOfLeaving,
 } from './progress.js';
 import { noteDeletedChildren, writeReceipt } from './receipt.js';
-import { firstToGo } from './removal-order.js';
+import { dueInTeardown } from './removal-order.js';
 
 /** How long the cluster's own controllers get to remove their load balancers. */
 const RELEASE_DEADLINE_MS = 10 * 60 * 1000;
@@ -79,8 +79,8 @@ async function nextTeardownStep(context: PassContext, clusterOperator: Connectio
   await passOnSafeguards(context);
   const releasing = await releaseLoadBalancers(context, clusterOperator);
   if (releasing) return { removals: [], outcome: processing('ReleasingLoadBalancers', releasing) };
-  const stage = Math.min(...existing.all.map(teardownStageOf));
-  const next = firstToGo(existing.all.filter((child) => teardownStageOf(child) === stage));
+  await windDown(context);
+  const next = dueInTeardown(existing.all);
   return { removals: next.map((child) => ({ child, allow: descriptorOf(child.kind).teardownAllow })) };
 }
 
@@ -94,9 +94,28 @@ async function passOnSafeguards({ environment, existing, manager }: PlanContext)
     );
     if (missing.length === 0) continue;
     Object.assign(child.spec, Object.fromEntries(missing.map((field) => [field, true])));
-    child.metadata.resourceVersion = '';
-    await manager.sourceOf(kind.name).api.apply(child, { owner: child.metadata.owner });
+    await applyAsOwner(manager, child);
   }
+}
+
+/** This only saves time, so a child that refuses it does not hold the teardown up. */
+async function windDown({ existing, manager, pass }: PassContext): Promise<void> {
+  for (const child of existing.all) {
+    const spec = !isDeleting(child) && descriptorOf(child.kind).windDown?.(child, existing.all);
+    if (!spec) continue;
+    await applyAsOwner(manager, { ...child, spec }).catch((err: unknown) =>
+      pass.log.warn({ err, child: referenceTo(child) }, 'cannot wind a child down ahead of its deletion'),
+    );
+  }
+}
+
+/** The generation keeps this from making a child anew that has gone meanwhile. */
+async function applyAsOwner(manager: ChildManager, child: Resource): Promise<void> {
+  const { owner, generation } = child.metadata;
+  const metadata = { ...child.metadata, resourceVersion: '' };
+  await manager
+    .sourceOf(child.kind)
+    .api.apply({ ...child, metadata }, { owner, expectedGeneration: generation });
 }
 
 /** Their controllers run on the nodes, so this comes before the pools go. Returns what is left. */

@@ -234,7 +234,7 @@ export async function waitForNats(
   ids: readonly string[],
 ): Promise<Outcome> {
   await acting.remember({ awaitedNats: { ids, generation: acting.resource.metadata.generation } });
-  return waitingFor(ids);
+  return waitingFor(ids, acting.resource);
 }
 
 /** While gateways come or go, which takes minutes, a pass costs this one call. */
@@ -252,9 +252,11 @@ export async function pollNats({
   const busy = nats.some(
     ({ state }) => state === 'deleting' || (state === 'pending' && !isDeleting(resource)),
   );
-  return busy ? waitingFor(awaitedNats.ids) : undefined;
+  return busy ? waitingFor(awaitedNats.ids, resource) : undefined;
 }
 
-function waitingFor(ids: readonly string[]): Outcome {
-  return waiting('AwaitingNatGateway', `waiting for NAT gateway ${ids.join(', ')}`);
+function waitingFor(ids: readonly string[], { metadata }: Network): Outcome {
+  // A new Environment's control plane takes much longer than its gateways.
+  const sparing = metadata.owner !== undefined && metadata.generation === 1 && !metadata.deleteTime;
+  return { ...waiting('AwaitingNatGateway', `waiting for NAT gateway ${ids.join(', ')}`), sparing };
 }

@@ -2,21 +2,24 @@ import { isDeleting } from '@slipway/api';
 import type { Network } from '@slipway/api/cloudcontrol';
 import { checkQuota, QUOTAS } from '@slipway/aws';
 import { parseCidr } from '@slipway/cidr';
-import { failed, type Finding, haltOn, onlySteps, thenPublish } from '@slipway/controller';
+import { again, failed, type Finding, haltOn, onlySteps } from '@slipway/controller';
 import { evictGuardDuty, removeGuardDuty } from '../../shared/aws/guard-duty.js';
 import { Ec2Reads, Inventory } from '../../shared/aws/inventory.js';
 import { type Ec2Object, type Ec2Type, isDefunct, readObjects } from '../../shared/aws/objects.js';
 import { recordIdsStep, removeStep, tagSteps } from '../../shared/aws/steps.js';
 import { rangeFor } from '../../shared/network-ranges.js';
+import { isBuilt } from '../../shared/scopes.js';
 import { trackingTagKeys } from '../../shared/tag-keys.js';
 import { unlessVanished } from '../checks.js';
 import {
   asFacts,
   type NetworkMemo,
+  type NetworkObservation,
   type NetworkProvider,
   type NetworkReading,
   type NetworkStep,
 } from '../provider.js';
+import { publishingAfter, publishSubnets } from '../publish.js';
 import {
   awaitNats,
   type DnsAttribute,
@@ -73,6 +76,7 @@ export const awsNetworks: NetworkProvider = {
     if (stillWaiting) return onlySteps({ outcome: stillWaiting });
 
     const { scope } = reading;
+    if (resource.spec.closing && !isDeleting(resource)) return observeClosing(reading);
     const { natGateways = '', endpoints = [] } = resource.spec.layout ?? {};
     const wanted = wantedServices(natGateways !== 'none', endpoints, resource.spec.clusterEndpoints);
     const services = isDeleting(resource) ? [] : await readServices(scope.aws(), wanted, zones);
@@ -100,8 +104,25 @@ export const awsNetworks: NetworkProvider = {
     const serviceFindings = checkServices(wanted, services, zones);
     // Nothing is taken away for the sake of an endpoint that cannot be had.
     const refusal = serviceFindings.find(({ severity }) => severity === 'error');
+    const facts = (): Partial<Network['status']> => factsOf(inventory, topology);
     const buildSteps = (): NetworkStep[] => {
       const endpointChanges = endpointSteps(inventory, topology);
+      const layout = trackingTagKeys<Network, NetworkMemo>(memo.tagKeys ?? [], resource.spec.tags, [
+        ...vpcSteps(inventory, topology, dnsOff),
+        ...internetGatewaySteps(inventory, topology),
+        ...subnetSteps(inventory, topology),
+        ...publicAddressSteps(inventory, topology, reading),
+        ...natSteps(inventory, topology, memo.failedNats ?? []),
+        ...routeTableSteps(inventory, topology),
+        ...endpointGroupSteps(inventory, topology),
+        ...endpointChanges,
+        ...tagSteps(inventory, topology.roles),
+      ]);
+      // Others may build only on what reads have shown, since EC2 can hide a new object for a while.
+      const beforeWaiting =
+        isBuilt(resource) || !layout.some(({ change }) => change?.action === 'create')
+          ? publishSubnets(resource, facts)
+          : [{ outcome: again() }];
       // The new way out, be it endpoints or NAT, works before the old one is removed.
       return [
         ...haltOn<Network, NetworkMemo>(refusal && failed(refusal.reason, refusal.message)),
@@ -110,17 +131,8 @@ export const awsNetworks: NetworkProvider = {
         ...evictEndpoints(inventory, abandoned),
         ...removalSteps(inventory, abandoned),
         ...recordIdsStep(inventory, topology.roles),
-        ...trackingTagKeys<Network, NetworkMemo>(memo.tagKeys ?? [], resource.spec.tags, [
-          ...vpcSteps(inventory, topology, dnsOff),
-          ...internetGatewaySteps(inventory, topology),
-          ...subnetSteps(inventory, topology),
-          ...publicAddressSteps(inventory, topology, reading),
-          ...natSteps(inventory, topology, memo.failedNats ?? []),
-          ...routeTableSteps(inventory, topology),
-          ...endpointGroupSteps(inventory, topology),
-          ...endpointChanges,
-          ...tagSteps(inventory, topology.roles),
-        ]),
+        ...layout,
+        ...beforeWaiting,
         ...awaitNats(inventory, topology),
         ...(topology.reachesInternet ? privateRouteSteps(inventory, topology) : []),
         ...awaitEndpoints(inventory, topology, endpointChanges.length > 0),
@@ -135,11 +147,11 @@ export const awsNetworks: NetworkProvider = {
       ];
     };
     return {
-      facts: isAdopted ? asFacts(factsOf(inventory, topology)) : undefined,
+      facts: isAdopted ? asFacts(facts()) : undefined,
       basis: hasInterfaces ? blocksOf(inventory, topology).join() : undefined,
       steps: () =>
         unlessVanished(resource, inventory.get(VPC) !== undefined) ??
-        thenPublish(buildSteps(), resource.status, () => factsOf(inventory, topology)),
+        publishingAfter(buildSteps(), resource, facts),
       deletionSteps: () => [
         ...forgetNats,
         ...removalSteps(inventory, inventory.owned, removeGuardDuty(inventory)),
@@ -153,6 +165,20 @@ export const awsNetworks: NetworkProvider = {
     };
   },
 };
+
+/** NAT gateways take a minute or more to go, which can pass while the control plane goes. */
+async function observeClosing({ scope, resource, memo }: NetworkReading): Promise<NetworkObservation> {
+  const vpcIds = [memo.ids?.[VPC] ?? resource.status.networkId].filter(Boolean);
+  const inventory = new Inventory(
+    scope,
+    resource,
+    memo,
+    await new Ec2Reads(scope).inVpcs('nat-gateway', vpcIds),
+  );
+  return onlySteps(
+    ...inventory.owned.filter((nat) => !isDefunct(nat)).map((nat) => removeStep(inventory, nat)),
+  );
+}
 
 /** Endpoints' private names need DNS support too. A new VPC has that, and lacks only the host names. */
 async function readDnsOff(inventory: Inventory, hasInterfaces: boolean): Promise<DnsAttribute[]> {

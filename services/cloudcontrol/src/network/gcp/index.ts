@@ -1,6 +1,6 @@
 import { isDeleting } from '@slipway/api';
 import type { Network } from '@slipway/api/cloudcontrol';
-import { storeExternalName, thenPublish } from '@slipway/controller';
+import { storeExternalName } from '@slipway/controller';
 import { networkPath, type RouterNat } from '@slipway/gcp';
 import { afterOperation, type GcpStep, operationStep } from '../../shared/gcp/operations.js';
 import type { Reservation } from '../../shared/ledger.js';
@@ -15,6 +15,7 @@ import {
   type NetworkProvider,
   type NetworkReading,
 } from '../provider.js';
+import { publishingAfter, publishSubnets } from '../publish.js';
 import {
   checkQuotas,
   describeNetwork,
@@ -65,12 +66,16 @@ async function observe(reading: NetworkReading, { ranges }: Addressing): Promise
     podRange: POD_RANGE,
     serviceRange: SERVICE_RANGE,
   };
-  const steps = [...networkSteps(observed), ...subnetworkSteps(observed, cidrs), ...routerSteps(observed)];
+  const [layout, wayOut] = [
+    [...networkSteps(observed), ...subnetworkSteps(observed, cidrs)],
+    routerSteps(observed),
+  ];
+  const early = wayOut.length > 0 ? publishSubnets(reading.resource, () => facts) : [];
   return {
     facts: reading.resource.metadata.restoreTime && observed.subnetwork ? asFacts(facts) : undefined,
     steps: () =>
       unlessVanished(reading.resource, observed.network !== undefined) ?? [
-        ...thenPublish<Network, NetworkMemo>(steps, reading.resource.status, () => facts),
+        ...publishingAfter([...layout, ...early, ...wayOut], reading.resource, () => facts),
         ...storeExternalName<Network, NetworkMemo>(reading.memo, name),
       ],
     deletionSteps: () => teardownSteps(observed, leftovers),

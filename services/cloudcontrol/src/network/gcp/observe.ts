@@ -25,6 +25,8 @@ export async function readNetwork(reading: NetworkReading): Promise<Observed> {
   const { compute } = scope.gcp();
   const name = gcpNameOf(resource, memo);
   const base = { scope, name, description: describeOwner(scope, resource) };
+  // A Network that is not stored has made nothing, unless it is to take something back.
+  if (reading.plan && !resource.metadata.resourceVersion && !resource.metadata.restoreTime) return base;
   const network = await findByName(reading, 'networks', compute.networks, name);
   if (!network) return base;
   const [subnetwork, router] = await Promise.all([

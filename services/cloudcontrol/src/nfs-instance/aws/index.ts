@@ -22,7 +22,7 @@ import {
   removeGroup,
   removeMountTargets,
 } from './mount-targets.js';
-import { type Efs, readEfs } from './observe.js';
+import { type Efs, readEfs, readFileSystem } from './observe.js';
 
 export async function observeEfs(context: NfsContext, reading: NfsReading): Promise<NfsObservation> {
   const observed = await readEfs(context, reading);
@@ -106,7 +106,11 @@ function createFileSystem(observed: Efs): NfsStep {
       });
       await unlessAwsCode(request, 'FileSystemAlreadyExists');
     },
-    outcome: UNSETTLED,
+    outcome: {
+      ...UNSETTLED,
+      sparing: true,
+      probe: async () => (await readFileSystem(observed))?.LifeCycleState !== 'creating',
+    },
   };
 }
 

@@ -7,7 +7,7 @@ import { describeObject, readObjects } from '../../shared/aws/objects.js';
 import { onceVisible, writeTags } from '../../shared/aws/steps.js';
 import { listBlockers } from '../../shared/blockers.js';
 import type { NfsStep } from '../provider.js';
-import { type Efs, GROUP_ROLE } from './observe.js';
+import { type Efs, GROUP_ROLE, readTargets } from './observe.js';
 
 const UNSETTLED = waiting('WaitingForMountTargets', 'waiting for the mount targets to be available');
 const GOING = waiting('WaitingForMountTargets', 'waiting for the mount targets to be gone');
@@ -39,9 +39,21 @@ export function ensureMountTargets(observed: Efs): NfsStep[] {
     ...(unsettled && failure?.reason === FAILED ? [{ outcome: failure }] : []),
     ...missing.map((subnet) => createTarget(observed, subnet)),
     ...ours.flatMap((target) => (target.LifeCycleState === 'error' ? discard(observed, target) : [])),
-    ...(unsettled ? [{ outcome: UNSETTLED }] : []),
+    ...(unsettled ? [{ outcome: whileTargetsAre('creating', UNSETTLED, observed) }] : []),
     ...targets.filter(isInTheWay).map(reportForeign),
   ];
+}
+
+/** One read tells when the wait is over, unless a broken target has yet to make way. */
+function whileTargetsAre(state: 'creating' | 'deleting', outcome: Outcome, observed: Efs): Outcome {
+  const { fileSystem, targets } = observed;
+  const isReplacing =
+    state === 'creating' && targets.some(({ LifeCycleState }) => LifeCycleState === 'deleting');
+  if (!fileSystem || isReplacing) return outcome;
+  const probe = async (): Promise<boolean> =>
+    (await readTargets(observed, fileSystem)).every(({ LifeCycleState }) => LifeCycleState !== state);
+  // A new cluster's nodes take much longer than its mount targets, so nothing waits for those to come.
+  return { ...outcome, probe, sparing: state === 'creating' };
 }
 
 function createTarget(observed: Efs, { zone, id }: Efs['subnets'][number]): NfsStep {
@@ -104,7 +116,7 @@ export function removeMountTargets(observed: Efs, targets: readonly MountTargetD
       change: { object: nameOf(target), action: 'delete', id: target.MountTargetId },
       act: () => deleteTarget(observed, target),
     }));
-  return targets.length > 0 ? [...removals, { outcome: GOING }] : [];
+  return targets.length > 0 ? [...removals, { outcome: whileTargetsAre('deleting', GOING, observed) }] : [];
 }
 
 async function deleteTarget({ scope }: Efs, { MountTargetId }: MountTargetDescription): Promise<void> {

@@ -43,6 +43,8 @@ export async function subnetRangesOf(
   return ranges.filter(({ cidr }) => cidr);
 }
 
+const byName = new WeakMap<readonly Named[], Map<string, Named>>();
+
 /** Reads one of Compute's objects from Google, or picks it out of the project's shared listing. */
 export async function findByName<T extends Named>(
   { scope, listings, plan }: { scope: ResolvedScope; listings?: Listings; plan?: object },
@@ -52,7 +54,9 @@ export async function findByName<T extends Named>(
 ): Promise<T | undefined> {
   if (listings) {
     const all = await listings.get(`gcp/${scope.account}/${scope.region}/${type}`, () => catalog.list());
-    return all.find((object) => object.name === name);
+    const index = byName.get(all) ?? new Map(all.map((object) => [object.name, object]));
+    byName.set(all, index);
+    return index.get(name) as T | undefined;
   }
   const read = unlessNotFound(catalog.get(name));
   // A plan may come before the Scope has enabled the API, and nothing can exist until it has.

@@ -33,7 +33,6 @@ export function operationStep(change: StepChange, start: () => Promise<Operation
       if (isTransient(error)) throw error;
       return withPatience(outcomeOfFailure(operation, error), acting.resource);
     }
-    await acting.saveStatus();
     await noteOperation(acting, { id: acting.status.opIdentifier, description: operation, key: operation });
     return withPatience(whileRunning(acting.memo, operation), acting.resource);
   };
@@ -66,7 +65,6 @@ export async function afterOperation<R extends Operating, M extends object>(
     async onEnd(acting) {
       await hooks.whenOver?.();
       acting.status.opIdentifier = '';
-      await acting.saveStatus();
     },
   });
   if (!step.outcome) return prefixed([step], await observe());
