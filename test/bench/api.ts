@@ -99,8 +99,8 @@ export async function measureApi(rig) {
     const [ours, theirs] = Object.values(rounds).map((results) => median(results.map(pick)));
     compare(measure, { ours, theirs, peer: 'kube-apiserver', ...target });
   };
-  row('durable applies', ({ applies }) => applies.perSecond, { unit: 'a second', above: 1 });
-  row('gets', ({ gets }) => gets.perSecond, { unit: 'a second', above: 1 });
+  row('durable applies', ({ applies }) => applies.perSecond, { unit: 'a second', atLeast: 1.5 });
+  row('gets', ({ gets }) => gets.perSecond, { unit: 'a second', atLeast: 2 });
   row('write to event, p99, one writer', ({ oneWriter }) => oneWriter, { unit: 'ms', atMost: 1 });
   row(`write to event, p99, ${WIDTH} writers`, ({ manyWriters }) => manyWriters, { unit: 'ms', atMost: 1 });
 }

@@ -35,3 +35,12 @@ export async function counted(sandbox, work) {
   sandbox.clearCalls();
   return { ...(await work()), calls: sandbox.calls() };
 }
+
+/** The document under another name, with ranges that no other copy has. */
+export function copyOf(document, index) {
+  const copy = structuredClone(document);
+  copy.metadata.name = `bench-${index}`;
+  copy.spec.network.cidr = `10.${2 * index}.0.0/16`;
+  copy.spec.ipRanges[0].cidr = `10.${2 * index + 1}.0.0/22`;
+  return copy;
+}

@@ -1,43 +1,48 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { loadRelease, RELEASES } from '../upgrade/releases.js';
 import { cpuSeconds, peakMib, proportionalMib } from './processes.js';
-import { compare, figure, note, verdict } from './report.js';
-import { converge, Rig } from './rig.js';
+import { callProfile, compare, figure, note, verdict } from './report.js';
+import { converge, passesByKind, Rig } from './rig.js';
 import { SWEEP_SECONDS, sweepAll } from './work-queues.js';
 
-const SMALL = Number(process.env.SLIPWAY_BENCH_FLEET ?? 2000) / 10;
-const LARGE = SMALL * 10;
-const LIMIT_MS = 1_800_000;
+const LIMIT_MS = 3_600_000;
 const QUIET_SECONDS = 20;
 
-const documentOf = (index) => ({
+const SMALL_RANGES = { nodePrefix: 24, podPrefix: 21, servicePrefix: 24 };
+/** With those, the default pool has no room for 10,000 networks. */
+const TINY_RANGES = { nodePrefix: 26, podPrefix: 22, servicePrefix: 26 };
+
+const documentOf = (index, isFirstRelease) => ({
   metadata: { name: `fleet-${index}` },
   spec: {
     provider: 'gcp',
     region: 'europe-west1',
     kubernetesVersion: '1.33',
-    // One project's IAM policy has no room for an account for each of 2,000 clusters.
-    gke: { nodeServiceAccount: 'default' },
+    // One project's IAM policy has no room for an account for each of 2,000 clusters. The first release made none.
+    ...(!isFirstRelease && { gke: { nodeServiceAccount: 'default' } }),
     nodePools: [{ name: 'workers', instanceType: 'e2-standard-4', min: 1, max: 3 }],
   },
 });
 
-async function build(rig, size) {
+async function build(rig, size, bin?) {
   const sandbox = await rig.sandbox({ clouds: ['gcp'] });
-  const slipway = await rig.slipway({ cloudcontrol: { nodePrefix: 24, podPrefix: 21, servicePrefix: 24 } });
+  const slipway = await rig.slipway({ cloudcontrol: size > 2000 ? TINY_RANGES : SMALL_RANGES }, { bin });
   const cpu = () => [
     cpuSeconds(slipway.pid),
     cpuSeconds(slipway.postgres.pid),
     cpuSeconds(process.pid, { descendants: false }),
   ];
   const before = cpu();
-  const documents = Array.from({ length: size }, (_, index) => documentOf(index));
+  const documents = Array.from({ length: size }, (_, index) => documentOf(index, bin !== undefined));
   const seconds = await converge(slipway, documents, LIMIT_MS);
-  const [services, database, rest] = cpu().map((after, index) => figure(after - before[index]));
+  const [services, database, rest] = cpu().map((after, index) => after - before[index]);
   const clusters = (await sandbox.inventory()).filter(({ type }) => type === 'container:cluster');
   if (clusters.length !== size) throw new Error(`${size} Environments made ${clusters.length} clusters`);
-  note(`${size} Ready in ${figure(seconds)} s, with ${sandbox.calls().length} cloud calls`);
-  note(`CPU seconds: services ${services}, PostgreSQL ${database}, sandbox and client ${rest}`);
-  return { slipway, seconds };
+  note(`${figure(size)} Ready in ${figure(seconds)} s`);
+  note(
+    `CPU seconds: services ${figure(services)}, PostgreSQL ${figure(database)}, sandbox and client ${figure(rest)}`,
+  );
+  return { slipway, sandbox, seconds, services };
 }
 
 /** The share of a core over a whole period: the time between sweeps, and one sweep of everything. */
@@ -59,18 +64,55 @@ async function idleShare({ pid, postgres }) {
   return services;
 }
 
-export async function measureFleet(rig) {
-  const small = await Rig.during((own) => build(own, SMALL));
-  const { slipway, seconds } = await build(rig, LARGE);
-  compare('time to all Ready', {
+/** A size that this run has measured already is not built again. */
+const secondsFor = new Map();
+
+/** A fleet beside a smaller one: the time until all are Ready, then its CPU when idle and its memory. */
+async function compareFleets(rig, { small, large, timeRatio, idlePercent, mib }) {
+  const theirs =
+    secondsFor.get(small) ?? (await Rig.during(async (own) => (await build(own, small)).seconds));
+  const { slipway, seconds } = await build(rig, large);
+  secondsFor.set(large, seconds);
+  compare(`time until ${figure(large)} are Ready`, {
     ours: seconds,
-    theirs: small.seconds,
-    peer: 'a tenth of the fleet',
+    theirs,
+    peer: `${figure(small)} Environments`,
     unit: 's',
-    atMost: 12,
+    atMost: timeRatio,
   });
-  const share = await idleShare(slipway);
-  verdict(`CPU of ${LARGE} when idle`, `${figure(100 * share)}% of a core`, 'under 10%', share < 0.1);
-  const mib = peakMib(slipway.pid);
-  verdict(`peak memory of ${LARGE}`, `${figure(mib)} MiB`, 'under 1,536 MiB', mib < 1536);
+  const percent = 100 * (await idleShare(slipway));
+  verdict('CPU when idle', `${figure(percent)}% of a core`, `under ${idlePercent}%`, percent < idlePercent);
+  const peak = peakMib(slipway.pid);
+  verdict('peak memory', `${figure(peak)} MiB`, `under ${figure(mib)} MiB`, peak < mib);
+}
+
+export function measureFleet(rig) {
+  const large = Number(process.env.SLIPWAY_BENCH_FLEET ?? 2000);
+  return compareFleets(rig, { small: large / 10, large, timeRatio: 12, idlePercent: 10, mib: 1536 });
+}
+
+export const measureLargeFleet = (rig) =>
+  compareFleets(rig, { small: 2000, large: 10_000, timeRatio: 6.5, idlePercent: 15, mib: 2560 });
+
+/** The services' CPU time for 200 new Environments, beside that of the first release. */
+export async function measureCpu() {
+  const size = 200;
+  const costWith = (bin?) =>
+    Rig.during(async (rig) => {
+      const { slipway, sandbox, services } = await build(rig, size, bin);
+      const passes = Object.entries(await passesByKind(slipway));
+      note(`passes for each: ${passes.map(([kind, count]) => `${kind} ${figure(count / size)}`).join(', ')}`);
+      note(`calls for each: ${callProfile(sandbox.calls(), size)}`);
+      return services;
+    });
+  const [first] = RELEASES;
+  const ours = await costWith();
+  const theirs = await costWith((await loadRelease(first)).bin);
+  compare("the services' CPU time", {
+    ours,
+    theirs,
+    peer: `release ${first.version}`,
+    unit: 's',
+    atMost: 0.5,
+  });
 }

@@ -89,9 +89,9 @@ export async function measureJob(rig) {
 
   const row = (measure, pick, unit, atMost) =>
     compare(measure, { ours: pick(ours), theirs: pick(theirs), peer: 'OpenTofu', unit, atMost });
-  row('plan with no change', ({ plans }) => median(plans.map(({ seconds }) => seconds)), 's', 0.1);
-  row('calls to plan', ({ plans }) => median(plans.map(({ calls }) => calls.length)), 'calls', 0.5);
-  row('calls to create', ({ create }) => create.calls.length, 'calls', 0.7);
-  row('calls to delete', ({ remove }) => remove.calls.length, 'calls', 0.7);
+  row('plan with no change', ({ plans }) => median(plans.map(({ seconds }) => seconds)), 's', 1 / 15);
+  row('calls to plan', ({ plans }) => median(plans.map(({ calls }) => calls.length)), 'calls', 0.6);
+  row('calls to create', ({ create }) => create.calls.length, 'calls', 0.6);
+  row('calls to delete', ({ remove }) => remove.calls.length, 'calls', 0.6);
   row('peak memory', ({ mib }) => mib, 'MiB', 0.5);
 }

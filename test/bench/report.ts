@@ -13,11 +13,11 @@ export function verdict(measure, figures, target, met) {
 }
 
 /** Compares by the ratio of ours to the peer's. */
-export function compare(measure, { ours, peer, theirs, unit, atMost = Infinity, above = -Infinity }) {
+export function compare(measure, { ours, peer, theirs, unit, atMost = Infinity, atLeast = 0 }) {
   const ratio = ours / theirs;
   const figures = `Slipway ${figure(ours)} ${unit}, ${peer} ${figure(theirs)} ${unit}, ratio ${figure(ratio)}`;
-  const target = atMost === Infinity ? `above ${above}` : `at most ${atMost}`;
-  verdict(measure, figures, target, ratio <= atMost && ratio > above);
+  const target = atMost === Infinity ? `at least ${atLeast}` : `at most ${figure(atMost)}`;
+  verdict(measure, figures, target, ratio <= atMost && ratio >= atLeast);
 }
 
 export function percentile(values, share) {

@@ -57,7 +57,7 @@ export class Rig {
   }
 
   /** `slipway up` from the bundle, as a process of its own on a new PostgreSQL server unless one is given. */
-  async slipway(config = {}, database?) {
+  async slipway(config = {}, { database, bin = BIN } = {}) {
     const [postgres, directory] = [database ?? (await this.postgres()), await this.directory()];
     const write = (name, content) => {
       writeFileSync(join(directory, name), JSON.stringify(content));
@@ -67,7 +67,7 @@ export class Rig {
     // The sandbox throttles nothing, and OpenTofu holds no call back either.
     const cloudRates = { all: 100_000 };
     const file = write('config.json', { databaseUrl: postgres.url, encryptionKeys, cloudRates, ...config });
-    const args = [BIN, 'up', '--port-base=0', `--data-dir=${directory}`, `--config=${file}`];
+    const args = [bin, 'up', '--port-base=0', `--data-dir=${directory}`, `--config=${file}`];
     const program = spawnProgram(process.execPath, [...PROFILE_FLAGS, ...args]);
     this.defer(async () => {
       // A profile takes longer to write than `stop` waits.
@@ -88,7 +88,7 @@ export class Rig {
       api: remoteApi(environmentKind, connection),
       // OpenTofu, too, gets none of the shell's variables.
       cli: (...words) =>
-        timeCommand(process.execPath, [BIN, ...words, `--data-dir=${directory}`], { env: {} }),
+        timeCommand(process.execPath, [bin, ...words, `--data-dir=${directory}`], { env: {} }),
     };
   }
 }
@@ -123,4 +123,10 @@ export async function converge({ api, output }, documents, limitMs) {
   })();
   const applying = inFlight(32, documents.length, (index) => api.apply(environmentOf(documents[index])));
   return (await Promise.all([watching, applying]))[0];
+}
+
+export async function passesByKind({ services }) {
+  const metrics = await (await fetch(`${services.orchestrator.http}/metrics`)).text();
+  const counts = metrics.matchAll(/^slipway_pass_seconds_count\{kind="(\w+)",outcome="done"\} (\d+)/gm);
+  return Object.fromEntries([...counts].map(([, kind, count]) => [kind, Number(count)]));
 }

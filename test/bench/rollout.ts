@@ -11,8 +11,8 @@ const WAVES = [{ count: 1 }, { percent: 10, maxConcurrent: 10 }, { percent: 100,
 /** Adds up what is sent to the database for a Rollout's record, memo, members and claims. */
 function counting(database, totals) {
   const count = (sql, parameters = []) => {
-    const own = sql.includes('commit_writes')
-      ? JSON.parse(parameters[0]).filter(({ kind }) => kind === 'Rollout')
+    const own = sql.includes('commit_batch')
+      ? JSON.parse(parameters[0] ?? '[]').filter(({ kind }) => kind === 'Rollout')
       : [];
     if (/insert into \S+rollout_/.test(sql)) own.push(parameters);
     totals.writes += own.length;

@@ -23,6 +23,7 @@ await main(async () => {
   });
   const env = {
     ...process.env,
+    SLIPWAY_TEST_ROOT: join(root, '/'),
     SLIPWAY_TEST_BIN: join(bundle, 'bin/slipway.js'),
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   };

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AWS_CONFIG, counted, startAwsJob } from './aws-job.js';
+import { AWS_CONFIG, copyOf, counted, startAwsJob } from './aws-job.js';
 import { prepareOpenTofu } from './opentofu.js';
 import { callProfile, compare, figure, note } from './report.js';
-import { converge, Rig } from './rig.js';
+import { converge, passesByKind, Rig } from './rig.js';
 import { spreadSweeps, SWEEP_SECONDS } from './work-queues.js';
 
 const FLEET = 50;
@@ -12,14 +12,6 @@ const SPEED_UP = 15;
 const PERIOD_SECONDS = SWEEP_SECONDS / SPEED_UP;
 const PERIODS = 2;
 const CHILD_KINDS = ['Scope', 'Network', 'IpRange', 'NfsInstance', 'VpcPeering', 'Cluster', 'NodePool'];
-
-function copyOf(document, index) {
-  const copy = structuredClone(document);
-  copy.metadata.name = `bench-${index}`;
-  copy.spec.network.cidr = `10.${2 * index}.0.0/16`;
-  copy.spec.ipRanges[0].cidr = `10.${2 * index + 1}.0.0/22`;
-  return copy;
-}
 
 async function readsOfPeer(rig) {
   const job = await startAwsJob(rig);
@@ -40,7 +32,7 @@ export async function measureSweep(rig) {
   // Checks fall due all through the period, as in a fleet that grew over time. That shares the fewest listings.
   await spreadSweeps(builder.postgres, PERIOD_SECONDS);
   const periods = { sweepSeconds: PERIOD_SECONDS, nodepoolStack: { terminationPollSeconds: 15 / SPEED_UP } };
-  const slipway = await rig.slipway({ ...AWS_CONFIG, ...periods }, builder.postgres);
+  const slipway = await rig.slipway({ ...AWS_CONFIG, ...periods }, { database: builder.postgres });
   await sleep(PERIOD_SECONDS * 1000);
   const before = await passesByKind(slipway);
   const { calls } = await counted(sandbox, () => sleep(PERIODS * PERIOD_SECONDS * 1000));
@@ -61,10 +53,4 @@ export async function measureSweep(rig) {
     unit: 'calls',
     atMost: 0.2,
   });
-}
-
-async function passesByKind({ services }) {
-  const metrics = await (await fetch(`${services.orchestrator.http}/metrics`)).text();
-  const counts = metrics.matchAll(/^slipway_pass_seconds_count\{kind="(\w+)",outcome="done"\} (\d+)/gm);
-  return Object.fromEntries([...counts].map(([, kind, count]) => [kind, Number(count)]));
 }

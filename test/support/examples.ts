@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { parseAllDocuments } from 'yaml';
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+/** The benchmark runs from a bundle, and so names the checkout itself. */
+export const ROOT = process.env.SLIPWAY_TEST_ROOT ?? fileURLToPath(new URL('../..', import.meta.url));
 
 export function examplePath(name) {
   return `${ROOT}examples/${name}.yaml`;

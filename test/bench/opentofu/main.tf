@@ -173,6 +173,9 @@ resource "aws_eks_cluster" "this" {
     subnet_ids              = [for subnet in aws_subnet.private : subnet.id]
     endpoint_private_access = true
   }
+  zonal_shift_config {
+    enabled = false
+  }
   depends_on = [aws_iam_role_policy_attachment.cluster]
 }
 
