@@ -150,7 +150,9 @@ describe('while reads lag behind writes', () => {
   );
 
   test('the calls of each service drew on the budget of its account', async () => {
-    const budgets = SCHEMAS.map((schema) => `select key from ${schema}.budgets`).join(' union ');
+    const budgets = [...SCHEMAS, 'slipway_budgets']
+      .map((schema) => `select key from ${schema}.budgets`)
+      .join(' union ');
     const keys = (await installation.database.query(budgets)).map(({ key }) => key);
     expect(keys).toEqual(
       expect.arrayContaining([

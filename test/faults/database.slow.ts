@@ -156,8 +156,9 @@ test('a watch resumes across a crash, and the new process prunes what is old', a
   expect(watcher.breaks()).toBeGreaterThan(0);
 
   await replica.crash();
-  for (const table of ['changes', 'journal'])
+  for (const table of ['changes', 'journal', 'pruning'])
     await database.query(`update ${SCHEMA}.${table} set time = time - interval '91 days'`);
+  await database.query(`update ${SCHEMA}.pruning set cutoff = cutoff - interval '91 days'`);
   const old = async () => {
     const rows = await database.query(
       `select topic || ' of ' || name as what from ${SCHEMA}.journal where time < now() - interval '90 days'

@@ -2,7 +2,7 @@ import { activeTraceparent } from '@slipway/telemetry';
 import type { Queryable } from './database.js';
 import type { Signals, Subscription } from './signals.js';
 import type { Key } from './resources.js';
-import type { WriteBatcher } from './write-batcher.js';
+import type { BatchItem, WriteBatcher } from './write-batcher.js';
 
 /** The right to work on one key until the lease runs out. */
 export interface Claim extends Key {
@@ -40,10 +40,12 @@ export class WorkQueue {
   /** Given a transaction, the key is queued only if that commits. */
   async enqueue({ kind, namespace, name }: Key, afterMs = 0, within?: Queryable): Promise<void> {
     const traceparent = activeTraceparent() ?? null;
-    const sql = `select ${this.schema}.enqueue($1, $2, $3, now() + $4 * interval '1 ms', $5)`;
-    await (within
-      ? within.query(sql, [kind, namespace, name, afterMs, traceparent])
-      : this.batcher.submit({ action: 'enqueue', kind, namespace, name, afterMs, traceparent }));
+    const item = { action: 'enqueue', kind, namespace, name, afterMs, traceparent } as const;
+    if (!within && (await this.isDoneInBatch(item))) return;
+    await (within ?? this.database).query(
+      `select ${this.schema}.enqueue($1, $2, $3, now() + $4 * interval '1 ms', $5)`,
+      [kind, namespace, name, afterMs, traceparent],
+    );
   }
 
   subscribe(kind: string): Subscription {
@@ -87,8 +89,21 @@ export class WorkQueue {
     return rows.map(({ fence }) => fence);
   }
 
-  async finish({ fence }: Claim, completion: Completion): Promise<void> {
-    await this.batcher.submit({ action: 'finish', fence, ...completion });
+  async finish({ kind, namespace, name, fence }: Claim, completion: Completion): Promise<void> {
+    const { afterMs = null, failures, background } = completion;
+    const item = { action: 'finish', kind, namespace, name, fence, afterMs, failures, background } as const;
+    if (await this.isDoneInBatch(item)) return;
+    await this.database.query(`select ${this.schema}.finish($1, $2, $3, $4)`, [
+      fence,
+      afterMs,
+      failures,
+      background,
+    ]);
+  }
+
+  /** A batch does not wait for a key that a transaction has locked. That takes a statement of its own. */
+  private async isDoneInBatch(item: BatchItem): Promise<boolean> {
+    return (await this.batcher.submit(item)) !== 'locked';
   }
 
   /** For a database that only this process can open: whoever held a lease is dead. */

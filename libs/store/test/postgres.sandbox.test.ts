@@ -2,7 +2,7 @@ import { Socket } from 'node:net';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { startPostgres } from '@slipway/sandbox/programs';
 import { eventually, log } from '../../../test/support/harness.js';
-import { migrate, openDatabase } from '../src/index.js';
+import { migrate, openDatabase, openStore } from '../src/index.js';
 import { describeStore } from './store-suite.js';
 
 let postgres, database;
@@ -43,4 +43,22 @@ test('a migration, and the wait for one on another replica, may outlast the limi
   expect(await database.query('select number from slow.migrations')).toEqual([{ number: 1 }]);
   await expect(hasty.query('select pg_sleep(0.8)')).rejects.toMatchObject({ kind: 'Unavailable' });
   await hasty.close();
+});
+
+test('a key that a transaction has queued holds up its own pass, and no write', async () => {
+  const store = await openStore(database, { schema: 'locked_keys' });
+  const keyOf = (name) => ({ kind: 'Thing', namespace: '', name });
+  const claim = async () =>
+    (await store.queue.claim('Thing', { limit: 2, leaseMs: 60_000, running: [] })).claims;
+  await store.queue.enqueue(keyOf('a'));
+  const [claimed] = await claim();
+  let finishing;
+  await database.transaction(async (transaction) => {
+    await store.queue.enqueue(keyOf('a'), 0, transaction);
+    finishing = store.queue.finish(claimed, { failures: 0, background: false });
+    const write = { action: 'put', key: keyOf('b'), expected: 0, document: {}, labels: {}, enqueue: false };
+    expect(await store.resources.write(write)).toBe(1);
+  });
+  await finishing;
+  expect(await claim()).toMatchObject([{ name: 'a' }]);
 });
