@@ -26,15 +26,16 @@ export async function* watchStore<R extends Resource>(
 ): AsyncGenerator<WatchEvent<R>> {
   const pages = resumeFrom ? [] : yield* listInPages(kind, store, { ...scope, selector });
   const after = pages[0]?.head ?? Number(resumeFrom);
-  let synced = !resumeFrom;
+  // If anything was written between two pages, the listing is whole only once the log has been caught up with.
+  let synced = pages.at(-1)?.head === after;
   if (synced) yield { type: 'SYNCED', resourceVersion: String(after) };
   for await (const { changes, position, caughtUp } of store.changes.follow(scope, after, signal)) {
     for (const change of changes) {
       const resource = (decoded.get(change) as R | undefined) ?? decodeResource(kind, change);
       decoded.set(change, resource);
       const type = typeSeenThrough(selector, change, resource);
-      if (type && !wasListed(pages, change.version, resource))
-        yield { type, resource, resourceVersion: String(change.version) };
+      if (!type || wasListed(pages, change.version, resource)) continue;
+      yield { type, resource, resourceVersion: synced || resumeFrom ? String(change.version) : '' };
     }
     if (caughtUp && !synced) yield { type: 'SYNCED', resourceVersion: String(position) };
     synced ||= caughtUp;

@@ -68,9 +68,10 @@ test('a first listing comes in pages, and a change between two pages is told exa
   };
   const relabel = (name) => client.patch(nameOf(name), ({ metadata }) => (metadata.labels.edited = 'yes'));
 
-  const told = [];
+  const [told, resumable] = [[], []];
   const stop = new AbortController();
-  for await (const { type, resource } of client.watch({}, stop.signal)) {
+  for await (const { type, resource, resourceVersion } of client.watch({}, stop.signal)) {
+    if (resourceVersion) resumable.push(Number(resourceVersion));
     told.push([type, resource?.metadata.name, resource?.metadata.labels.edited].filter(Boolean).join(' '));
     if (told.length === 1) {
       for (const name of ['w001', 'w501']) await relabel(name);
@@ -80,10 +81,11 @@ test('a first listing comes in pages, and a change between two pages is told exa
     if (type === 'SYNCED') await relabel('z');
     if (told.at(-1) === 'MODIFIED z yes') break;
   }
+  expect(resumable).toEqual([509, 510]);
   expect(pageSizes).toEqual([500, 3]);
   expect(told.slice(0, 500)).toEqual(names.slice(0, 500).map((name) => `ADDED ${name}`));
   expect(told.slice(500)).toEqual([
-    ...['ADDED w500', 'ADDED w501 yes', 'ADDED z', 'SYNCED'],
-    ...['MODIFIED w001 yes', 'DELETED w002', 'ADDED a', 'MODIFIED z yes'],
+    ...['ADDED w500', 'ADDED w501 yes', 'ADDED z'],
+    ...['MODIFIED w001 yes', 'DELETED w002', 'ADDED a', 'SYNCED', 'MODIFIED z yes'],
   ]);
 });
