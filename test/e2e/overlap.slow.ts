@@ -1,5 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { eventually, nameOf, untilGone } from '../support/harness.js';
+import { networkKind } from '@slipway/model';
+import { awsClients } from '../support/aws-clients.js';
+import { eventually, nameOf, resourceOf, untilGone } from '../support/harness.js';
 import { startInstallation, writesOf } from '../support/installation.js';
 
 const NEVER_MS = 3_600_000;
@@ -90,6 +92,26 @@ test('a control plane that the cloud will not delete keeps its NAT gateway', asy
   expect(writesOf(slipway.sandbox)).not.toContain('ec2:DeleteNatGateway');
   refusal.remove();
   await untilGone(slipway.api, 'staying');
+});
+
+test('a control plane that has lost its tag, and so is not deleted, keeps its NAT gateway', async () => {
+  await slipway.converge(documentOf('untagged', 'aws'));
+  const { eks } = awsClients(slipway.sandbox);
+  const { arn: resourceArn, tags } = (await eks.describeCluster({ name: 'untagged' })).cluster;
+  await eks.untagResource({ resourceArn, tagKeys: ['slipway.dev/uid'] });
+  slipway.sandbox.clearCalls();
+  await slipway.api.delete({ ...nameOf('untagged'), allow: ['destroy-data'] });
+  await eventually(async () =>
+    expect(await childrenOf('untagged')).toMatchObject({ Cluster: 'Error', IpRange: 'Deleted' }),
+  );
+  expect(writesOf(slipway.sandbox)).not.toContain('ec2:DeleteNatGateway');
+  await eks.tagResource({ resourceArn, tags });
+  await untilGone(slipway.api, 'untagged');
+});
+
+test('only an Environment closes a Network', async () => {
+  const network = resourceOf(networkKind, 'alone', { scope: 'alone', provider: 'aws', closing: true });
+  await expect(slipway.services.api(networkKind).apply(network)).rejects.toThrow('spec.closing');
 });
 
 test('on GCP, the cluster does not wait for Cloud NAT', async () => {

@@ -1,5 +1,6 @@
 import { create } from '@bufbuild/protobuf';
-import { isConditionTrue, isDeleting, isObserved, type Kind } from '@slipway/api';
+import { timestampMs } from '@bufbuild/protobuf/wkt';
+import { findCondition, isDeleting, type Kind } from '@slipway/api';
 import {
   type Network,
   type NetworkLayout,
@@ -94,9 +95,12 @@ export const networkChild: ChildDescriptor<Network> = {
     ...(subnetwork && { gcpNetwork: { network: networkId, subnetwork, podRange, serviceRange } }),
   }),
   hasReported: ({ status }) => status.privateSubnetIds.length > 0 || status.subnetwork !== '',
-  // Only nodes need the way to the internet.
-  sufficesFor: (network, dependent) =>
-    dependent !== 'NodePool' && isObserved(network) && isConditionTrue(network.status, SUBNETS_READY),
+  // A NodePool's nodes cannot join without the way to the internet, but a control plane needs none.
+  sufficesFor({ metadata: { updateTime }, status }, dependent) {
+    const readyAt = findCondition(status, SUBNETS_READY)?.lastUpdateTime;
+    const isOfThisSpec = readyAt && updateTime && timestampMs(readyAt) >= timestampMs(updateTime);
+    return dependent !== 'NodePool' && isOfThisSpec === true;
+  },
   teardownStage: 'network',
   windDown({ spec, status }, remaining) {
     const hasGateways = spec.provider === 'aws' && !spec.layout?.existing && status.natAddresses.length > 0;

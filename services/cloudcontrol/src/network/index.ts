@@ -7,6 +7,7 @@ import {
   type Finding,
   type FormerObject,
   onlySteps,
+  OWNER_LABEL,
   prefixed,
   type Reading,
   reconcilerOf,
@@ -61,7 +62,7 @@ export function registerNetworks(context: ServiceContext): void {
       ),
       needsNoPlaceholders: true,
     },
-    { admit: (wanted) => refuseSecond(scopeIndex, wanted) },
+    { admit: (wanted) => [...refuseSecond(scopeIndex, wanted), ...refuseClosing(wanted)] },
   );
   context.addRoutes(allocationRoutes(ledger, context.config.cloudcontrol));
 
@@ -99,6 +100,13 @@ function refuseSecond(scopeIndex: ScopeIndex, wanted: Network): Violation[] {
       field: 'spec.scope',
       description: `already has Network/${metadata.name}; a Scope has one, so name another Scope`,
     }));
+}
+
+/** Only an owner knows that the control plane is going, and that the deletion will follow. */
+function refuseClosing({ metadata, spec }: Network): Violation[] {
+  const description =
+    'is set only by an Environment that is being deleted; remove it, or use natGateways: none';
+  return spec.closing && !(OWNER_LABEL in metadata.labels) ? [{ field: 'spec.closing', description }] : [];
 }
 
 function allocationRoutes(ledger: Ledger, { pool, reserved }: CloudcontrolSettings): Route[] {

@@ -18,7 +18,7 @@ import {
   noteStep,
   POLL_MS,
 } from './model.js';
-import type { Observed } from './observe.js';
+import type { Lookup, Observed } from './observe.js';
 import { providerRemovalSteps } from './oidc-provider.js';
 import { roleArnOf, roleRemovalStep } from './roles.js';
 import { savedUpdate } from './updates.js';
@@ -26,10 +26,8 @@ import { savedUpdate } from './updates.js';
 export function compareDeletion(observed: Observed): EksStep[] {
   const { context, cluster, foreign, leftovers, roles, account } = observed;
   const { name } = context;
-  if (foreign?.roleArn === roleArnOf(context, account, 'cluster')) {
-    const message = `the EKS cluster ${name} runs with this Cluster's role but has lost its tag; set slipway.dev/uid to ${context.resource.metadata.uid} on it, or delete it yourself`;
-    return [{ outcome: failed('OwnerTagMissing', message) }];
-  }
+  const untagged = outcomeIfUntagged(context, observed);
+  if (untagged) return [{ outcome: untagged }];
   const kept = (object: string, id: string | undefined, note: string): EksStep => ({
     change: { object, action: 'keep', id, note },
   });
@@ -46,6 +44,13 @@ export function compareDeletion(observed: Observed): EksStep[] {
     ...(foreign ? [kept(`cluster ${name}`, foreign.arn, 'Slipway did not make it')] : []),
     ...logGroupDeletionSteps(context, observed.logGroup),
   ];
+}
+
+/** A cluster that may be ours is neither deleted nor taken for gone. */
+export function outcomeIfUntagged(context: EksContext, { foreign, account }: Lookup): Outcome | undefined {
+  if (foreign?.roleArn !== roleArnOf(context, account, 'cluster')) return undefined;
+  const message = `the EKS cluster ${context.name} runs with this Cluster's role but has lost its tag; set slipway.dev/uid to ${context.resource.metadata.uid} on it, or delete it yourself`;
+  return failed('OwnerTagMissing', message);
 }
 
 export function outcomeWhileDeleting({ name, memo, now, timeouts }: EksContext): Outcome {

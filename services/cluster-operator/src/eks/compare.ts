@@ -47,7 +47,8 @@ import { LATEST, versionSteps } from './versions.js';
 import { identityRoles, wantedRoles } from './wanted-roles.js';
 import { bindingNotesOf, identitySteps, revocationSteps } from './workload-identities.js';
 
-const ADDON_RECHECK_MS = 120_000;
+/** A probe is lost with its process, so whole passes come too, at growing intervals. */
+const ADDON_RECHECK_MS = { first: 20_000, last: 120_000 };
 
 export function compare(observed: Observed): EksStep[] {
   const { context, candidate } = observed;
@@ -304,8 +305,10 @@ function watchAddons(observed: Observed): EksStep[] {
   if (!name) return [];
   const probe = addonProbe(observed.context, name, observed.addons.get(name)?.status);
   const act: EksStep['act'] = (acting) => {
-    const since = findCondition(acting.status, 'AddonsReady')?.lastUpdateTime;
-    acting.enqueueAfter(ADDON_RECHECK_MS, { probe, since: since ? timestampMs(since) : Date.now() });
+    const changedAt = findCondition(acting.status, 'AddonsReady')?.lastUpdateTime;
+    const since = changedAt ? timestampMs(changedAt) : Date.now();
+    const { first, last } = ADDON_RECHECK_MS;
+    acting.enqueueAfter(Math.min(Math.max((Date.now() - since) / 2, first), last), { probe, since });
     return Promise.resolve();
   };
   return [{ act }];

@@ -4,7 +4,7 @@ import { minorOf } from '@slipway/model';
 import type { LiveStatus, Phase } from '../provider.js';
 import { nodePoolRoleOf } from './access-entries.js';
 import { outcomeIfLost, outcomeOfStatus, unhealthyAddons } from './compare.js';
-import { outcomeWhileDeleting } from './compare-deletion.js';
+import { outcomeIfUntagged, outcomeWhileDeleting } from './compare-deletion.js';
 import { describeKarpenter } from './karpenter/index.js';
 import { addressOf, describeIssues, type EksContext, isRunning } from './model.js';
 import type { Lookup, Observed } from './observe.js';
@@ -22,9 +22,11 @@ const PHASES: Readonly<Record<string, Phase>> = {
 export function liveStatusOf(context: EksContext, lookup: Lookup): LiveStatus {
   const { cluster } = lookup;
   if (!cluster) {
-    if (isDeleting(context.resource)) return { phase: 'Deleting' };
-    const lost = outcomeIfLost(context, lookup);
-    return lost ? { phase: 'Errored', message: lost.message } : { phase: 'Provisioning' };
+    const deleting = isDeleting(context.resource);
+    const lost = (deleting ? outcomeIfUntagged : outcomeIfLost)(context, lookup);
+    return lost
+      ? { phase: 'Errored', message: lost.message }
+      : { phase: deleting ? 'Deleting' : 'Provisioning' };
   }
   const outcome =
     cluster.status === 'DELETING' ? outcomeWhileDeleting(context) : outcomeOfStatus(context, cluster);

@@ -33,7 +33,8 @@ export function operationStep(change: StepChange, start: () => Promise<Operation
       if (isTransient(error)) throw error;
       return withPatience(outcomeOfFailure(operation, error), acting.resource);
     }
-    await noteOperation(acting, { id: acting.status.opIdentifier, description: operation, key: operation });
+    const started = { id: acting.status.opIdentifier, description: operation, key: operation };
+    await Promise.all([acting.saveStatus(), noteOperation(acting, started)]);
     return withPatience(whileRunning(acting.memo, operation), acting.resource);
   };
   return { change, act };
