@@ -39,7 +39,7 @@ export function sourcesOf(folder) {
 
 export function sessionClients() {
   const source = readFileSync(join(ROOT, 'libs/aws/src/session.ts'), 'utf8');
-  const declared = [...source.matchAll(/readonly (\w+) = this\.client</g)].map(([, name]) => name);
+  const declared = [...source.matchAll(/readonly (\w+) = this\.client\(/g)].map(([, name]) => name);
   return { declared: declared.sort(), known: Object.keys(CLIENTS) };
 }
 

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import type { CloudFormation } from '@aws-sdk/client-cloudformation';
 import type { CloudWatchLogs } from '@aws-sdk/client-cloudwatch-logs';
@@ -24,6 +25,9 @@ import {
   proxyAgents,
 } from './credentials.js';
 import { PlanReads } from './plan-reads.js';
+
+// An import would first search the SDK's megabytes for the names that it exports, which takes as long as loading it.
+const require = createRequire(import.meta.url);
 
 interface SdkClient {
   readonly middlewareStack: {
@@ -53,40 +57,57 @@ export class AwsSession {
     return partitionOf(this.region).name;
   }
 
-  readonly ec2 = this.client<EC2>('ec2', async () => (await import('@aws-sdk/client-ec2')).EC2);
-  readonly eks = this.client<EKS>('eks', async () => (await import('@aws-sdk/client-eks')).EKS);
-  readonly efs = this.client<EFS>('elasticfilesystem', async () => (await import('@aws-sdk/client-efs')).EFS);
-  readonly iam = this.client<IAM>('iam', async () => (await import('@aws-sdk/client-iam')).IAM);
-  readonly sts = this.client<STS>('sts', async () => (await import('@aws-sdk/client-sts')).STS);
-  readonly ssm = this.client<SSM>('ssm', async () => (await import('@aws-sdk/client-ssm')).SSM);
-  readonly sqs = this.client<SQS>('sqs', async () => (await import('@aws-sdk/client-sqs')).SQS);
-  readonly eventBridge = this.client<EventBridge>(
+  readonly ec2 = this.client('ec2', () => (require('@aws-sdk/client-ec2') as { EC2: typeof EC2 }).EC2);
+  readonly eks = this.client('eks', () => (require('@aws-sdk/client-eks') as { EKS: typeof EKS }).EKS);
+  readonly efs = this.client(
+    'elasticfilesystem',
+    () => (require('@aws-sdk/client-efs') as { EFS: typeof EFS }).EFS,
+  );
+  readonly iam = this.client('iam', () => (require('@aws-sdk/client-iam') as { IAM: typeof IAM }).IAM);
+  readonly sts = this.client('sts', () => (require('@aws-sdk/client-sts') as { STS: typeof STS }).STS);
+  readonly ssm = this.client('ssm', () => (require('@aws-sdk/client-ssm') as { SSM: typeof SSM }).SSM);
+  readonly sqs = this.client('sqs', () => (require('@aws-sdk/client-sqs') as { SQS: typeof SQS }).SQS);
+  readonly eventBridge = this.client(
     'events',
-    async () => (await import('@aws-sdk/client-eventbridge')).EventBridge,
+    () => (require('@aws-sdk/client-eventbridge') as { EventBridge: typeof EventBridge }).EventBridge,
   );
-  readonly logs = this.client<CloudWatchLogs>(
+  readonly logs = this.client(
     'logs',
-    async () => (await import('@aws-sdk/client-cloudwatch-logs')).CloudWatchLogs,
+    () =>
+      (require('@aws-sdk/client-cloudwatch-logs') as { CloudWatchLogs: typeof CloudWatchLogs })
+        .CloudWatchLogs,
   );
-  readonly cloudFormation = this.client<CloudFormation>(
+  readonly cloudFormation = this.client(
     'cloudformation',
-    async () => (await import('@aws-sdk/client-cloudformation')).CloudFormation,
+    () =>
+      (require('@aws-sdk/client-cloudformation') as { CloudFormation: typeof CloudFormation }).CloudFormation,
   );
-  readonly autoScaling = this.client<AutoScaling>(
+  readonly autoScaling = this.client(
     'autoscaling',
-    async () => (await import('@aws-sdk/client-auto-scaling')).AutoScaling,
+    () => (require('@aws-sdk/client-auto-scaling') as { AutoScaling: typeof AutoScaling }).AutoScaling,
   );
-  readonly elb = this.client<ElasticLoadBalancing>(
+  readonly elb = this.client(
     'elasticloadbalancing',
-    async () => (await import('@aws-sdk/client-elastic-load-balancing')).ElasticLoadBalancing,
+    () =>
+      (
+        require('@aws-sdk/client-elastic-load-balancing') as {
+          ElasticLoadBalancing: typeof ElasticLoadBalancing;
+        }
+      ).ElasticLoadBalancing,
   );
-  readonly elbv2 = this.client<ElasticLoadBalancingV2>(
+  readonly elbv2 = this.client(
     'elasticloadbalancing',
-    async () => (await import('@aws-sdk/client-elastic-load-balancing-v2')).ElasticLoadBalancingV2,
+    () =>
+      (
+        require('@aws-sdk/client-elastic-load-balancing-v2') as {
+          ElasticLoadBalancingV2: typeof ElasticLoadBalancingV2;
+        }
+      ).ElasticLoadBalancingV2,
   );
-  readonly serviceQuotas = this.client<ServiceQuotas>(
+  readonly serviceQuotas = this.client(
     'servicequotas',
-    async () => (await import('@aws-sdk/client-service-quotas')).ServiceQuotas,
+    () =>
+      (require('@aws-sdk/client-service-quotas') as { ServiceQuotas: typeof ServiceQuotas }).ServiceQuotas,
   );
 
   /** Who makes the calls. AWS is asked once. */
@@ -101,7 +122,7 @@ export class AwsSession {
 
   private client<C extends { middlewareStack: unknown; destroy(): void }>(
     service: string,
-    load: () => Promise<new (config: object) => C>,
+    load: () => new (config: object) => C,
   ): () => Promise<C> {
     return lazy(async () => {
       const { region, credentials, options } = this;
@@ -111,7 +132,7 @@ export class AwsSession {
         ? (await this.identity()).account
         : (parseArn(this.roleArn ?? '')?.account ?? '');
       const requestTimeout = options.deadlineMs ?? DEFAULT_DEADLINE_MS;
-      const client = new (await load())({
+      const client = new (load())({
         region,
         credentials,
         maxAttempts: 1,

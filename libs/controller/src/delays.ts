@@ -16,7 +16,7 @@ export function pollDelay(waitedMs: number, atMostMs: number): number {
  * sixtieth of the time waited. When a `crowd` of resources waits, each looks less often.
  */
 export function operationPollDelay(waitedMs: number, crowd: number): number {
-  const early = Math.min(Math.max(waitedMs / 2, 300), 1500);
+  const early = Math.min(Math.max(waitedMs, 300), 1500);
   const late = Math.min(waitedMs / 10, Math.max(waitedMs / 60, crowd * 250));
   return Math.max(early, late, crowd * 30);
 }

@@ -7,7 +7,7 @@ const newWorld = useWorlds();
 const HOUR_MS = 3_600_000;
 
 test('an operation is looked at often when it is alone, and no more rarely than each tenth in a crowd', () => {
-  const waits = [0, 2000, 60_000, 600_000];
+  const waits = [0, 1000, 60_000, 600_000];
   expect(waits.map((waitedMs) => operationPollDelay(waitedMs, 1))).toEqual([300, 1000, 1500, 10_000]);
   expect(waits.map((waitedMs) => operationPollDelay(waitedMs, 100))).toEqual([3000, 3000, 6000, 25_000]);
 });

@@ -293,7 +293,9 @@ export function awaitAddons(context: EksContext, names: readonly string[], live:
   const outcome = waiting('AddonsChanging', `EKS is working on add-ons: ${names.join(', ')}`, POLL_MS);
   // Every one must be done, so it is enough to watch one. One that this pass did not find is new.
   const name = names.findLast((each) => (live.get(each)?.status ?? 'CREATING') === 'CREATING');
-  return name ? { ...outcome, probe: addonProbe(context, name, 'CREATING') } : outcome;
+  // A new cluster's nodes take longer than its first add-ons.
+  const sparing = context.memo.addonsMinor === undefined;
+  return name ? { ...outcome, probe: addonProbe(context, name, 'CREATING'), sparing } : outcome;
 }
 
 /** Whether the add-on has left this status. */

@@ -87,7 +87,12 @@ export function awaitOperation(resource: NodePool, observed: Observed, stack: St
       const stall = drain?.blocked ? drain.message : (unready ?? drain?.message);
       if (stack.status === 'UPDATE_IN_PROGRESS' && stall !== memo.stall) await acting.remember({ stall });
       if (drain?.blocked) return waiting(drain.reason, drain.message);
-      return waiting(busy.reason, busy.message + (stall === undefined ? history : `; ${stall}`));
+      // A new stack's nodes join by themselves, some time after it is complete.
+      const sparing = stack.status === 'CREATE_IN_PROGRESS' && !poolOf(resource).managed;
+      return {
+        ...waiting(busy.reason, busy.message + (stall === undefined ? history : `; ${stall}`)),
+        sparing,
+      };
     },
   };
 }
