@@ -2,16 +2,11 @@ import { SlipwayError } from '@slipway/errors';
 import type { Queryable } from './database.js';
 import type { RecentChanges } from './recent-changes.js';
 import type { Signals } from './signals.js';
-import type { Labels, Versioned } from './resources.js';
+import type { LoggedChange } from './records.js';
 
 const PAGE_SIZE = 200;
 /** Notifications are only a hint; polling is the backstop. */
 const POLL_MS = 3000;
-
-export interface LoggedChange extends Versioned {
-  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED';
-  readonly previousLabels: Labels | null;
-}
 
 export interface ChangePage {
   readonly changes: readonly LoggedChange[];

@@ -8,6 +8,7 @@ export * from './keyring.js';
 export * from './migrate.js';
 export { afterGathering, GATHER_MS, isBusy } from './pace.js';
 export * from './store.js';
+export type * from './records.js';
 export * from './resources.js';
 export * from './restore-detector.js';
 export * from './signals.js';

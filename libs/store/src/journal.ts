@@ -1,5 +1,5 @@
 import { type Queryable, readableJson } from './database.js';
-import type { JsonDocument, Key } from './resources.js';
+import type { JsonDocument, Key } from './records.js';
 import { leaseLost, type WriteBatcher } from './write-batcher.js';
 
 /** How many entries of each topic a resource keeps. */

@@ -1,5 +1,4 @@
-import type { LoggedChange } from './change-log.js';
-import type { Key } from './resources.js';
+import type { Key, LoggedChange } from './records.js';
 import type { Signals } from './signals.js';
 
 const MAX_CHARACTERS = 2_000_000;

@@ -4,29 +4,11 @@ import { activeTraceparent } from '@slipway/telemetry';
 import { batchedByTurn, type Database, type Queryable } from './database.js';
 import { afterGathering } from './pace.js';
 import type { RecentChanges } from './recent-changes.js';
+import type { JsonDocument, Key, Labels, Versioned } from './records.js';
 import { type BatchItem, commitBatch, leaseLost, type WriteBatcher } from './write-batcher.js';
-
-export type Json = string | number | boolean | null | Json[] | JsonDocument;
-export interface JsonDocument {
-  [key: string]: Json;
-}
-
-export type Labels = Readonly<Record<string, string>>;
 
 /** The one label that has an index, so that listing an owner's children reads nobody else's. */
 export const OWNER_LABEL = 'slipway.dev/owner-uid';
-
-export interface Key {
-  readonly kind: string;
-  /** Empty for a cluster-scoped kind. */
-  readonly namespace: string;
-  readonly name: string;
-}
-
-export interface Versioned {
-  readonly version: number;
-  readonly document: JsonDocument;
-}
 
 export interface StoredResource extends Versioned {
   /** The controller's private notes. They are not versioned and never leave the service. */

@@ -1,6 +1,6 @@
 import { isTransient } from '@slipway/errors';
 import type { Database, Transaction } from './database.js';
-import type { JsonDocument, Key } from './resources.js';
+import type { JsonDocument, Key } from './records.js';
 
 /** Versions after a restore follow the clock, so they lie beyond all that the lost database gave out. */
 const VERSIONS_PER_MS = 10;

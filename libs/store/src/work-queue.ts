@@ -1,7 +1,7 @@
 import { activeTraceparent } from '@slipway/telemetry';
 import type { Queryable } from './database.js';
 import type { Signals, Subscription } from './signals.js';
-import type { Key } from './resources.js';
+import type { Key } from './records.js';
 import type { BatchItem, WriteBatcher } from './write-batcher.js';
 
 /** The right to work on one key until the lease runs out. */

@@ -24,7 +24,7 @@ import { roleArnOf, roleRemovalStep } from './roles.js';
 import { savedUpdate } from './updates.js';
 
 export function compareDeletion(observed: Observed): EksStep[] {
-  const { context, cluster, foreign, leftovers, roles, account } = observed;
+  const { context, cluster, foreign, leftovers, roles } = observed;
   const { name } = context;
   const untagged = outcomeIfUntagged(context, observed);
   if (untagged) return [{ outcome: untagged }];

@@ -6,7 +6,7 @@ import type { Wait } from './context.js';
 // edit removes them all.
 
 /** Of children that are all to go, those that no other of their kind still needs. */
-export function firstToGo(leaving: readonly Resource[]): Resource[] {
+function firstToGo(leaving: readonly Resource[]): Resource[] {
   return [...new Set(leaving.map(({ kind }) => kind))].flatMap((kind) => {
     const ofKind = leaving.filter((child) => child.kind === kind);
     return descriptorOf(kind).firstToGo?.(ofKind) ?? ofKind;
