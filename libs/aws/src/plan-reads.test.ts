@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { asPlan } from '../../controller/src/lease.js';
+import { asPlan } from '@slipway/controller';
 import { PlanReads } from './plan-reads.js';
 
 function counting() {

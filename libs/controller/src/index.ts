@@ -12,7 +12,7 @@ export * from './events.js';
 export * from './generating/child-manager.js';
 export * from './generating/children.js';
 export * from './generating/generating-handler.js';
-export { currentFence, currentLease, workStartedAt, type Lease } from './lease.js';
+export { asPlan, currentFence, currentLease, workStartedAt, type Lease } from './lease.js';
 export * from './loop/observation.js';
 export * from './loop/operation-notes.js';
 export * from './loop/operations.js';
